@@ -1,0 +1,1 @@
+"""Reasoning about results that serves every subject."""

@@ -1,0 +1,1 @@
+"""Capabilities wrapped as tools, and the built-in plans."""

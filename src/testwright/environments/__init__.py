@@ -1,0 +1,1 @@
+"""Places where untrusted code runs: the sandbox and the virtual machine."""

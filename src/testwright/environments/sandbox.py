@@ -1,0 +1,109 @@
+"""Runs untrusted commands with no network, no secrets and only the folders that they need."""
+
+import functools
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from testwright import process
+from testwright.errors import InfrastructureError
+
+_SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32")
+# All that compilers and QEMU need of /etc. The rest may hold credentials.
+_SYSTEM_SETTINGS = ("/etc/alternatives", "/etc/ld.so.cache")
+SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    """Folders keep their own paths inside, so a command reads the same with no sandbox."""
+
+    kind: str
+    readable: Sequence[Path] = ()
+    writable: Sequence[Path] = ()
+    devices: Sequence[Path] = ()
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {"PATH": SYSTEM_PATH, "LC_ALL": "C", "HOME": "/nonexistent", **self.variables}
+
+    def wrap(self, command: Sequence[str | Path], cwd: Path | None = None) -> list[str]:
+        """The command line to start, with `environment`, for `command` to run inside."""
+        words = [str(word) for word in command]
+        if self.kind == "none":
+            return words
+        if problem := bubblewrap_problem():
+            raise problem
+        mounts = []
+        for flag, paths in (
+            ("--ro-bind", self.readable),
+            ("--bind", self.writable),
+            ("--dev-bind", self.devices),
+        ):
+            for path in paths:
+                mounts += [flag, str(path), str(path)]
+        return [*_bubblewrap(), *mounts, "--chdir", str(cwd or "/tmp"), "--", *words]
+
+    def run(
+        self,
+        command: Sequence[str | Path],
+        *,
+        timeout: float,
+        cwd: Path | None = None,
+        stdin: bytes | None = None,
+    ) -> subprocess.CompletedProcess[bytes]:
+        try:
+            return process.run(
+                self.wrap(command, cwd), timeout=timeout, cwd=cwd, env=self.environment, stdin=stdin
+            )
+        except process.DeadlineError:
+            raise process.DeadlineError(
+                f"{Path(command[0]).name} did not finish within {timeout:g} s"
+            ) from None
+
+
+def _bubblewrap() -> list[str]:
+    # Children already start in a session of their own, with no terminal. --new-session would
+    # take the inner processes out of the group that is killed at the end.
+    words = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--cap-drop", "ALL"]
+    for folder in _SYSTEM_FOLDERS:
+        if Path(folder).is_symlink():
+            words += ["--symlink", str(Path(folder).readlink()), folder]
+        else:
+            words += ["--ro-bind-try", folder, folder]
+    for path in _SYSTEM_SETTINGS:
+        words += ["--ro-bind-try", path, path]
+    return [
+        *words,
+        "--hostname",
+        "testwright",
+        "--proc",
+        "/proc",
+        "--dev",
+        "/dev",
+        "--tmpfs",
+        "/tmp",
+    ]
+
+
+@functools.cache
+def bubblewrap_problem() -> InfrastructureError | None:
+    """What keeps bubblewrap from working on this machine, if anything."""
+    way_out = "or pass `--sandbox none` to run untrusted code unconfined"
+    if not shutil.which("bwrap"):
+        return InfrastructureError(
+            "there is no sandbox: bubblewrap is not installed",
+            f"run `sudo apt-get install bubblewrap`, {way_out}",
+        )
+    trial = process.run([*_bubblewrap(), "true"], timeout=30, env={"PATH": os.defpath})
+    if trial.returncode:
+        return InfrastructureError(
+            f"there is no sandbox: {trial.stderr.decode(errors='replace').strip()}",
+            "allow user namespaces (on Ubuntu 24.04, `sudo sysctl "
+            f"kernel.apparmor_restrict_unprivileged_userns=0`), {way_out}",
+        )
+    return None

@@ -1,0 +1,1 @@
+"""Interchange formats for test results."""

@@ -1,0 +1,122 @@
+"""Child processes that have a deadline and never outlive Testwright."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import threading
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import IO, Any, Self
+
+from testwright.errors import InfrastructureError
+
+Stream = int | IO[Any] | None
+
+# The watcher's standard input closes when this process ends, even by SIGKILL. The kernel's
+# parent-death signal would not do: it follows the starting thread, and misses grandchildren.
+_WATCHER = ["/bin/sh", "-c", 'read -r _; kill -s KILL -- "-$0"']
+
+_running: set["Child"] = set()
+_shutting_down = threading.Event()
+
+
+class DeadlineError(InfrastructureError):
+    """A child was killed because it ran past its deadline."""
+
+
+class Interrupted(BaseException):
+    """Testwright is shutting down, so what a killed child answered must not be judged."""
+
+
+class Child:
+    """A process in a group of its own. Leaving the `with` block kills the whole group."""
+
+    def __init__(
+        self,
+        command: Sequence[str | Path],
+        *,
+        cwd: Path | None = None,
+        env: Mapping[str, str] | None = None,
+        stdin: Stream = subprocess.DEVNULL,
+        stdout: Stream = subprocess.PIPE,
+        stderr: Stream = subprocess.PIPE,
+        pass_fds: Sequence[int] = (),
+    ) -> None:
+        raise_if_interrupted()
+        try:
+            self.process = subprocess.Popen(
+                command,
+                cwd=cwd,
+                env=env,
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                pass_fds=pass_fds,
+                start_new_session=True,
+            )
+        except FileNotFoundError as error:
+            raise InfrastructureError(
+                f"{error.filename} was not found", "run `testwright doctor`"
+            ) from error
+        self._watcher = subprocess.Popen(
+            [*_WATCHER, str(self.process.pid)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        _running.add(self)
+
+    def kill(self) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+
+    def close(self) -> None:
+        if self not in _running:
+            return
+        _running.discard(self)
+        self.kill()
+        self._watcher.kill()
+        for process in (self._watcher, self.process):
+            with contextlib.suppress(BrokenPipeError), process:
+                pass  # leaving closes its pipes and reaps it
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def run(
+    command: Sequence[str | Path],
+    *,
+    timeout: float,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    stdin: bytes | None = None,
+) -> subprocess.CompletedProcess[bytes]:
+    """Run a command to its end, whatever its exit status, and capture what it printed."""
+    source = subprocess.DEVNULL if stdin is None else subprocess.PIPE
+    with Child(command, cwd=cwd, env=env, stdin=source) as child:
+        try:
+            stdout, stderr = child.process.communicate(stdin, timeout)
+        except subprocess.TimeoutExpired:
+            raise DeadlineError(
+                f"{Path(command[0]).name} did not finish within {timeout:g} s"
+            ) from None
+    raise_if_interrupted()
+    return subprocess.CompletedProcess(command, child.process.returncode, stdout, stderr)
+
+
+def shut_down() -> None:
+    """Kill every child, and make the threads that wait for one raise `Interrupted`."""
+    _shutting_down.set()
+    for child in list(_running):
+        child.kill()
+
+
+def raise_if_interrupted() -> None:
+    if _shutting_down.is_set():
+        raise Interrupted

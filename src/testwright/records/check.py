@@ -1,0 +1,163 @@
+"""The answer to a check of any subject. Its JSON form is a public interface."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Verdict = Literal["regression", "changed", "error", "inconclusive", "pass"]
+ReasonCode = Literal["not-built", "not-reached", "unmeasurable", "budget", "flaky"]
+TestType = Literal["unit", "integration", "fuzz", "performance", "security"]
+FindingKind = Literal[
+    "build",  # head alone does not build
+    "boot",  # head alone does not boot
+    "crash",
+    "hang",
+    "test",  # one of the subject's own tests fails on head alone
+    "behaviour",  # head answers differently
+    "fixed",  # base fails and head works
+    "warning",  # a compiler warning that is new in head
+    "precondition",  # head differs only for input that no caller was shown to supply
+]
+
+# In order of precedence: the first that applies wins.
+EXIT_STATUS: dict[Verdict, int] = {
+    "regression": 1,
+    "changed": 1,
+    "error": 4,
+    "inconclusive": 3,
+    "pass": 0,
+}
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    return min(verdicts, key=list(EXIT_STATUS).index, default="pass")
+
+
+class Finding(BaseModel):
+    id: str
+    kind: FindingKind
+    title: str
+    verdict: Verdict = Field(description="What it makes of the check; `pass` if only advisory.")
+    function: str | None = None
+    file: str | None = None
+    line: int | None = None
+    commit: str | None = Field(None, description="The step of a series that it belongs to.")
+    input: str | None = Field(None, description="The call or test that shows it.")
+    base: str | None = Field(None, description="What base answered.")
+    head: str | None = Field(None, description="What head answered.")
+    detail: str = Field("", description="Compiler output or the crash report; many lines.")
+    accepted: bool = False
+    reproducer: str | None = Field(None, description="Path of the file that repeats it.")
+    replay: str | None = Field(None, description="The command that runs the reproducer.")
+    evidence: dict[str, str] = Field({}, description="Paths of logs and machine state, by name.")
+
+
+class Reason(BaseModel):
+    """Why a hunk counts as untested."""
+
+    code: ReasonCode
+    detail: str
+    file: str | None = None
+    line: int | None = None
+    function: str | None = None
+
+
+class TestResult(BaseModel):
+    """One test, run on both sides unless a side says `absent`."""
+
+    __test__ = False  # pytest would collect it by its name
+
+    suite: str
+    name: str
+    subsystem: str
+    type: TestType
+    generated: bool
+    base: Literal["pass", "fail", "skip", "absent"]
+    head: Literal["pass", "fail", "skip", "absent"]
+    function: str | None = None
+    input: str | None = None
+    input_class: Literal["ordinary", "boundary", "error"] | None = None
+
+
+class Tests(BaseModel):
+    __test__ = False
+
+    total: int = 0
+    generated: int = 0
+    by_subsystem: dict[str, dict[TestType, int]] = {}
+    results: list[TestResult] = []
+
+    @classmethod
+    def summarise(cls, results: list[TestResult]) -> "Tests":
+        by_subsystem: dict[str, dict[TestType, int]] = {}
+        for result in results:
+            counts = by_subsystem.setdefault(result.subsystem, {})
+            counts[result.type] = counts.get(result.type, 0) + 1
+        return cls(
+            total=len(results),
+            generated=sum(result.generated for result in results),
+            by_subsystem=by_subsystem,
+            results=results,
+        )
+
+
+class SourceLine(BaseModel):
+    file: str
+    line: int
+    side: Literal["base", "head"] = Field(description="`base` for a deleted line.")
+    text: str
+
+
+class Coverage(BaseModel):
+    """Of the changed lines that hold executable code."""
+
+    changed_lines: int = 0
+    changed_lines_run: int = 0
+    not_run: list[SourceLine] = []
+
+
+class TestedFunction(BaseModel):
+    __test__ = False
+
+    name: str
+    file: str
+    role: Literal["changed", "caller", "new"] = Field(
+        description="`new` has no base to compare with, and runs on head alone."
+    )
+    cases: int
+    note: str = Field("", description="Why there are fewer than ten cases, if so.")
+
+
+class ChangeSummary(BaseModel):
+    title: str = ""
+    files: list[str] = []
+    functions: list[str] = []
+    subsystems: list[str] = []
+    impact: int = Field(0, description="From 0 to 100.")
+    options: list[str] = Field([], description="Configuration options set for this change.")
+
+
+class CommitVerdict(BaseModel):
+    title: str
+    verdict: Verdict
+
+
+class CheckResult(BaseModel):
+    model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
+
+    schema_version: int = Field(default=1, alias="schema")
+    run_id: str
+    verdict: Verdict
+    summary: str = Field("", description="The verdict in one sentence.")
+    reasons: list[Reason] = []
+    findings: list[Finding] = []
+    tests: Tests = Tests()
+    coverage: Coverage = Coverage()
+    change: ChangeSummary = ChangeSummary()
+    functions: list[TestedFunction] = []
+    commits: list[CommitVerdict] = Field([], description="One for each step of a series.")
+    notes: list[str] = []
+    suite: list[str] = Field([], description="Paths of the generated tests.")
+    command: str = Field("", description="The command that repeats the check.")
+    seconds: dict[str, float] = Field({}, description="Wall time of each phase.")

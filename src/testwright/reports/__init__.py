@@ -1,0 +1,1 @@
+"""A check's result, for people to read."""

@@ -1,0 +1,1 @@
+"""Runs plans of tools durably."""
