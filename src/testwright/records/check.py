@@ -159,5 +159,10 @@ class CheckResult(BaseModel):
     commits: list[CommitVerdict] = Field([], description="One for each step of a series.")
     notes: list[str] = []
     suite: list[str] = Field([], description="Paths of the generated tests.")
+    artifacts: dict[str, str] = Field(
+        {},
+        description="Content keys by relative file name. Until the files are exported, "
+        "`reproducer`, `evidence` and `suite` hold these names in place of paths.",
+    )
     command: str = Field("", description="The command that repeats the check.")
     seconds: dict[str, float] = Field({}, description="Wall time of each phase.")
