@@ -1,0 +1,168 @@
+"""Reads KTAP, as KUnit prints it on the console and in debugfs.
+
+Nesting is read from indentation alone, since older kernels print no version line in a suite.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from testwright.formats.console import messages
+
+Status = Literal["pass", "fail", "skip"]
+
+# The name of a result that stands for tests that never reported theirs.
+UNREPORTED = "(unreported)"
+
+_VERSION = re.compile(r"K?TAP version \d+")
+_SUBTEST = re.compile(r"# Subtest: (?P<name>.*)")
+_PLAN = re.compile(r"1\.\.(?P<count>\d{1,9})(?: +#.*)?")
+_RESULT = re.compile(
+    r"(?P<failed>not )?ok (?P<number>\d+)(?: -(?= ))?(?P<name> .*?)??"
+    r"(?P<skipped> # (?i:SKIP)\b(?P<why>.*))?"
+)
+# KUnit indents the later lines of a failed assertion by this much, and gives them no "#".
+_MESSAGE_INDENT = 4
+
+
+@dataclass(frozen=True)
+class Result:
+    name: str
+    status: Status
+    diagnostics: list[str] = field(default_factory=list)
+    children: list["Result"] = field(default_factory=list)
+    # False for a parent that was cut off, or that holds fewer results than it planned.
+    complete: bool = True
+
+
+def parse(text: str) -> list[Result]:
+    """The top-level results in a log. Lines that are not KTAP are skipped."""
+    reader = _Reader()
+    for line in messages(text):
+        reader.read(line)
+    reader.end_document()
+    return reader.results
+
+
+def leaves(results: Iterable[Result]) -> dict[str, Result]:
+    """The tests by dotted path. A repeated path gains `#2`, `#3` and so on.
+
+    A parent is listed too if it is incomplete, or fails though no child does.
+    """
+    found: dict[str, Result] = {}
+    taken: set[str] = set()
+
+    def visit(result: Result, wanted: str) -> None:
+        path, repeat = wanted, 1
+        while path in taken:
+            repeat += 1
+            path = f"{wanted}#{repeat}"
+        taken.add(path)
+        for child in result.children:
+            visit(child, f"{path}.{child.name}")
+        fails_alone = result.status == "fail" and not _any_failed(result.children)
+        if not result.children or not result.complete or fails_alone:
+            found[path] = result
+
+    for result in results:
+        visit(result, result.name)
+    return found
+
+
+def _any_failed(results: list[Result]) -> bool:
+    return any(result.status == "fail" for result in results)
+
+
+@dataclass
+class _Level:
+    """The tests at one indentation, whose parent's result is still to come."""
+
+    indent: int
+    name: str | None = None
+    planned: int = 0
+    results: list[Result] = field(default_factory=list)
+    heading: list[str] = field(default_factory=list)
+    unclaimed: list[str] = field(default_factory=list)
+
+    def shortfall(self) -> list[str]:
+        if len(self.results) >= self.planned:
+            return []
+        return [f"only {len(self.results)} of {self.planned} planned results were reported"]
+
+    def add(self, name: str, status: Status, said: list[str]) -> None:
+        self.results.append(Result(name, status, self._claim() + said))
+
+    def add_parent(
+        self, name: str, status: Status, inner: "_Level", said: list[str], *, ended: bool
+    ) -> None:
+        complete = ended and not inner.shortfall()
+        if not complete or _any_failed(inner.results):
+            status = "fail"
+        diagnostics = self._claim() + inner.heading + inner.unclaimed + said + inner.shortfall()
+        self.results.append(Result(name, status, diagnostics, inner.results, complete))
+
+    def _claim(self) -> list[str]:
+        claimed, self.unclaimed = self.unclaimed, []
+        return claimed
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.results: list[Result] = []
+        self._levels = [_Level(0)]
+
+    def read(self, line: str) -> None:
+        body = line.lstrip(" ")
+        indent = len(line) - len(body)
+        if _VERSION.fullmatch(body):
+            if indent == 0:
+                self.end_document()
+        elif indent and (subtest := _SUBTEST.fullmatch(body)):
+            self._abandon_below(indent - 1)
+            self._levels.append(_Level(indent, subtest["name"]))
+        elif plan := _PLAN.fullmatch(body):
+            self._abandon_below(indent)
+            level = self._level_at(indent)
+            level.planned = int(plan["count"])
+            level.heading, level.unclaimed = level.unclaimed, []
+        elif result := _RESULT.fullmatch(body):
+            self._read_result(indent, result)
+        elif body.startswith("#"):
+            self._levels[-1].unclaimed.append(body.removeprefix("#").strip())
+        elif indent >= _MESSAGE_INDENT and len(self._levels) > 1:
+            self._levels[-1].unclaimed.append(line[_MESSAGE_INDENT:])
+
+    def end_document(self) -> None:
+        cut_off = len(self._levels) > 1
+        self._abandon_below(0)
+        top = self._levels[0]
+        self.results += top.results
+        if top.shortfall() and not cut_off:
+            self.results.append(Result(UNREPORTED, "fail", top.shortfall(), complete=False))
+        self._levels = [_Level(0)]
+
+    def _read_result(self, indent: int, line: re.Match[str]) -> None:
+        name = (line["name"] or line["number"]).strip()
+        status: Status = "skip" if line["skipped"] else "fail" if line["failed"] else "pass"
+        said = [line["why"].strip()] if line["why"] else []
+        inner = next((level for level in self._levels if level.indent > indent), None)
+        if inner and inner.name in (None, name):
+            self._abandon_below(inner.indent)
+            self._levels.pop()
+            self._level_at(indent).add_parent(name, status, inner, said, ended=True)
+        else:
+            self._abandon_below(indent)
+            self._level_at(indent).add(name, status, said)
+
+    def _level_at(self, indent: int) -> _Level:
+        if self._levels[-1].indent < indent:
+            self._levels.append(_Level(indent))
+        return self._levels[-1]
+
+    def _abandon_below(self, indent: int) -> None:
+        """Fail each parent that is nested deeper than this: its own result never came."""
+        while self._levels[-1].indent > indent:
+            inner = self._levels.pop()
+            said = ["the output ended before this test did"]
+            self._levels[-1].add_parent(inner.name or UNREPORTED, "fail", inner, said, ended=False)
