@@ -1,0 +1,84 @@
+"""A check's result as Markdown, for a pull request or a job summary.
+
+Whatever could be markup goes into a code span. Unlike a backslash, that also stops a forge from
+making links and @mentions of it. There are no tables, since a pipe ends a cell even in code.
+"""
+
+import re
+from collections.abc import Iterator
+
+from testwright.records.check import CheckResult
+from testwright.reports.outline import Entry, Fact, Section, outline
+
+_ROWS = 20
+_DETAIL_LINES = 30
+_PLAIN_WORD = re.compile(r"\(?[^\W_](?:[^\W_]|['-])*[.,;:)]*|\.\.\.|-")
+_LIST_MARKER = re.compile(r"-|\d+[.)]")
+
+
+def render(result: CheckResult) -> str:
+    report = outline(result, rows=_ROWS, detail=_DETAIL_LINES)
+    blocks = [f"## Testwright: {report.verdict}", _prose(report.summary), _prose(report.change)]
+    if report.commits:
+        commits = (f"- **{commit.label}** {_prose(commit.value)}" for commit in report.commits)
+        blocks += ["**Commits**", "\n".join(commits)]
+    for finding in report.findings:
+        blocks += _finding(finding)
+    for section in report.sections:
+        blocks += _section(section)
+    if report.command:
+        blocks += ["**Repeat**", _fenced(report.command, "sh")]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _finding(finding: Entry) -> Iterator[str]:
+    yield f"### {finding.standing}: {_prose(finding.title)}"
+    yield _facts([Fact("id", finding.id), *finding.facts])
+    if finding.detail:
+        yield _fenced("\n".join(finding.detail), "text")
+    yield _facts(finding.pointers)
+
+
+def _facts(facts: list[Fact]) -> str:
+    return "\n".join(f"- {_prose(fact.label)}: {_code(fact.value)}" for fact in facts)
+
+
+def _section(section: Section) -> Iterator[str]:
+    yield f"**{section.title}**"
+    items = [
+        " · ".join(
+            _code(cell) if column in section.code_columns else _prose(cell)
+            for column, cell in enumerate(row)
+            if cell
+        )
+        for row in section.rows
+    ]
+    if section.left_out:
+        items.append(f"... and {section.left_out} more")
+    yield "\n".join(f"- {item}" for item in items)
+
+
+def _prose(text: str) -> str:
+    return " ".join(
+        word
+        if _PLAIN_WORD.fullmatch(word) and (position or not _LIST_MARKER.fullmatch(word))
+        else _code(word)
+        for position, word in enumerate(text.split())
+    )
+
+
+def _code(text: str) -> str:
+    if not text:
+        return ""
+    ticks = "`" * (_longest_run_of_ticks(text) + 1)
+    margin = " " if text.strip("` ") != text else ""
+    return f"{ticks}{margin}{text}{margin}{ticks}"
+
+
+def _fenced(text: str, language: str) -> str:
+    fence = "`" * max(3, _longest_run_of_ticks(text) + 1)
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def _longest_run_of_ticks(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)

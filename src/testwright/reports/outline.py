@@ -1,0 +1,201 @@
+"""What every report says, and in which order. Its text holds no control characters."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import get_args
+
+from testwright.formats.text import safe_line, safe_lines
+from testwright.records.check import CheckResult, Coverage, Finding, TestedFunction, Tests, TestType
+
+_LONGEST_VALUE = 400
+# Register dumps and stale frames, which would push a crash's stack out of a short excerpt.
+_CLUTTER = re.compile(
+    r"\s*\? \S+\+0x|(?:R[A-Z\d]{2}|[CD]R\d|[CF]S|Code|PKRU):(?<!RIP:) |\s*</?TASK>|RIP: 0033:"
+)
+
+
+@dataclass(frozen=True)
+class Fact:
+    label: str
+    value: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One finding."""
+
+    standing: str  # the verdict that it causes, or else accepted, fixed or advisory
+    id: str
+    title: str
+    facts: list[Fact]
+    detail: list[str]
+    pointers: list[Fact]  # paths and commands, to be copied
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    rows: list[list[str]]
+    code_columns: tuple[int, ...] = ()  # those that hold names, paths or source
+    left_out: int = 0
+
+
+@dataclass(frozen=True)
+class Outline:
+    verdict: str
+    summary: str
+    change: str
+    commits: list[Fact]
+    findings: list[Entry]
+    sections: list[Section]
+    command: str
+
+
+def outline(result: CheckResult, *, rows: int | None = None, detail: int | None = None) -> Outline:
+    """With `rows`, lists are cut to that many; with `detail`, each finding's to that many lines."""
+    findings = sorted(result.findings, key=lambda finding: not fails(finding))
+    left_out = findings[rows:] if rows else []
+    reasons = [
+        [each.code, place(each.file, each.line, each.function), each.detail]
+        for each in result.reasons
+    ]
+    sections = [
+        _findings_left_out(left_out),
+        _section("Not tested", reasons, rows, code_columns=(1,)),
+        _coverage(result.coverage, rows),
+        _section("Functions tested", map(_function, result.functions), rows, code_columns=(0, 1)),
+        _tests(result.tests, rows),
+        _section("Generated suite", ([path] for path in result.suite), rows, code_columns=(0,)),
+        _section("Notes", ([line] for note in result.notes for line in safe_lines(note)), rows),
+    ]
+    return Outline(
+        verdict=result.verdict,
+        summary=safe_line(result.summary),
+        change=_change(result),
+        commits=[Fact(commit.verdict, safe_line(commit.title)) for commit in result.commits],
+        findings=[entry(finding, detail) for finding in findings[:rows]],
+        sections=[section for section in sections if section],
+        command=safe_line(result.command),
+    )
+
+
+def fails(finding: Finding) -> bool:
+    return finding.verdict != "pass" and not finding.accepted
+
+
+def place(file: str | None, line: int | None, function: str | None) -> str:
+    position = f"{file}:{line}" if file and line else file
+    return " in ".join(filter(None, [position, function and f"{function}()"]))
+
+
+def entry(finding: Finding, detail: int | None = None) -> Entry:
+    answers = [("input", finding.input), ("base", finding.base), ("head", finding.head)]
+    if detail:
+        answers = [(label, value and _shorten(value)) for label, value in answers]
+    where = place(finding.file, finding.line, finding.function)
+    return Entry(
+        standing=_standing(finding),
+        id=safe_line(finding.id),
+        title=safe_line(finding.title),
+        facts=_facts([("commit", finding.commit), ("at", where or None), *answers]),
+        detail=_trim(safe_lines(finding.detail), detail),
+        pointers=_facts(
+            [
+                *finding.evidence.items(),
+                ("reproducer", finding.reproducer),
+                ("replay", finding.replay),
+            ]
+        ),
+    )
+
+
+def _standing(finding: Finding) -> str:
+    if fails(finding):
+        return finding.verdict
+    if finding.accepted:
+        return "accepted"
+    return "fixed" if finding.kind == "fixed" else "advisory"
+
+
+def _facts(pairs: Iterable[tuple[str, str | None]]) -> list[Fact]:
+    return [Fact(safe_line(label), safe_line(value)) for label, value in pairs if value is not None]
+
+
+def _shorten(text: str) -> str:
+    extra = len(text) - _LONGEST_VALUE
+    return (
+        f"{text[:_LONGEST_VALUE]} ... and {_count(extra, 'more character')}" if extra > 0 else text
+    )
+
+
+def _trim(lines: list[str], limit: int | None) -> list[str]:
+    if limit is None:
+        return lines
+    if len(lines) <= limit:
+        return [_shorten(line) for line in lines]
+    kept = [_shorten(line) for line in lines if line and not _CLUTTER.match(line)][:limit]
+    return [*kept, f"... and {_count(len(lines) - len(kept), 'more line')}"]
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def _change(result: CheckResult) -> str:
+    change = result.change
+    size = [_count(len(change.files), "file"), f"impact {change.impact}"] if change.files else []
+    about = ", ".join([*size, f"run {result.run_id}"])
+    return safe_line(f"{change.title} ({about})" if change.title else about)
+
+
+def _section(
+    title: str,
+    rows: Iterable[Sequence[str]],
+    limit: int | None,
+    code_columns: tuple[int, ...] = (),
+) -> Section | None:
+    cells = [[safe_line(cell) for cell in row] for row in rows]
+    if not cells:
+        return None
+    left_out = len(cells) - len(cells[:limit])
+    return Section(title, cells[:limit], code_columns, left_out)
+
+
+def _findings_left_out(findings: list[Finding]) -> Section | None:
+    if not findings:
+        return None
+    failing = sum(map(fails, findings))
+    return Section(f"... and {_count(len(findings), 'more finding')} ({failing} failing)", [])
+
+
+def _coverage(coverage: Coverage, limit: int | None) -> Section | None:
+    title = f"Changed lines: {coverage.changed_lines_run} of {coverage.changed_lines} ran"
+    rows = [
+        [
+            place(line.file, line.line, None),
+            "deleted" if line.side == "base" else "",
+            _shorten(" ".join(line.text.split())),
+        ]
+        for line in coverage.not_run
+    ]
+    if rows:
+        return _section(f"{title}; these did not", rows, limit, code_columns=(0, 2))
+    return Section(title, []) if coverage.changed_lines else None
+
+
+def _function(function: TestedFunction) -> list[str]:
+    role = {"changed": "", "caller": "calls the change", "new": "new: no base to compare with"}
+    remark = "; ".join(filter(None, [role[function.role], function.note]))
+    return [function.name, function.file, _count(function.cases, "case"), remark]
+
+
+def _tests(tests: Tests, limit: int | None) -> Section | None:
+    old_failures = sum(test.base == test.head == "fail" for test in tests.results)
+    title = f"Tests: {tests.total} ({tests.generated} generated"
+    title += f", {old_failures} failing on both sides)" if old_failures else ")"
+    rows = [
+        [name, ", ".join(f"{counts[kind]} {kind}" for kind in get_args(TestType) if kind in counts)]
+        for name, counts in sorted(tests.by_subsystem.items())
+    ]
+    return _section(title, rows, limit)
