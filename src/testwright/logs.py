@@ -1,0 +1,66 @@
+"""Structured logs: JSON lines in a file for each run, and readable on standard error with -v."""
+
+import contextlib
+import logging
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import structlog
+from structlog.typing import Processor
+
+_STAMPS: list[Processor] = [
+    structlog.stdlib.add_log_level,
+    structlog.stdlib.add_logger_name,
+    structlog.processors.TimeStamper(fmt="iso"),
+    structlog.processors.format_exc_info,
+]
+
+
+class _StandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up each time, since the spinner replaces the stream to keep lines above itself.
+        print(self.format(record), file=sys.stderr)
+
+
+def configure() -> None:
+    """Route structlog, which would print on standard output, through `logging`."""
+    structlog.configure(
+        processors=[*_STAMPS, structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
+        logger_factory=structlog.stdlib.LoggerFactory(),
+        wrapper_class=structlog.stdlib.BoundLogger,
+    )
+    logging.getLogger("testwright").setLevel(logging.DEBUG)
+    # Where it finds no handler, `logging` prints warnings and DBOS installs a printer of its own.
+    for logger in (logging.getLogger(), logging.getLogger("dbos")):
+        if not logger.handlers:
+            logger.addHandler(logging.NullHandler())
+
+
+def show_on_stderr() -> None:
+    root = logging.getLogger()
+    if not any(isinstance(handler, _StandardError) for handler in root.handlers):
+        renderer = structlog.dev.ConsoleRenderer(
+            colors=False, exception_formatter=structlog.dev.plain_traceback
+        )
+        root.addHandler(_rendering(_StandardError(), renderer))
+
+
+@contextlib.contextmanager
+def to_file(path: Path) -> Iterator[None]:
+    """Append all that the process logs meanwhile."""
+    configure()
+    handler = _rendering(logging.FileHandler(path), structlog.processors.JSONRenderer())
+    logging.getLogger().addHandler(handler)
+    try:
+        yield
+    finally:
+        logging.getLogger().removeHandler(handler)
+        handler.close()
+
+
+def _rendering(handler: logging.Handler, renderer: Processor) -> logging.Handler:
+    handler.setFormatter(
+        structlog.stdlib.ProcessorFormatter(processor=renderer, foreign_pre_chain=_STAMPS)
+    )
+    return handler
