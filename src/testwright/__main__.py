@@ -1,0 +1,3 @@
+from testwright.cli import main
+
+main()

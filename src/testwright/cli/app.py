@@ -1,0 +1,65 @@
+"""The tree of commands."""
+
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from testwright import __version__
+from testwright.cli import cache, config, doctor, kernel, runs
+
+app = typer.Typer(add_completion=False)
+app.add_typer(kernel.app, name="kernel")
+app.add_typer(runs.app, name="runs")
+app.add_typer(cache.app, name="cache")
+app.add_typer(config.app, name="config")
+app.command()(doctor.doctor)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"testwright {__version__}")
+        raise typer.Exit
+
+
+def _show_logs(wanted: bool) -> None:
+    if wanted:
+        from testwright import logs
+
+        logs.show_on_stderr()
+
+
+@app.callback()
+def testwright(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+    verbose: Annotated[
+        bool,
+        typer.Option(
+            "--verbose",
+            "-v",
+            callback=_show_logs,
+            expose_value=False,
+            help="Show the log on standard error.",
+        ),
+    ] = False,
+) -> None:
+    """Give Testwright a change. It tests the code before and after, and shows what broke."""
+    from testwright import logs
+
+    logs.configure()
+
+
+def command() -> TyperGroup:
+    root = typer.main.get_group(app)
+    _offer_below(root, next(option for option in root.params if option.name == "verbose"))
+    return root
+
+
+def _offer_below(group: TyperGroup, option: Any) -> None:
+    for subcommand in group.commands.values():
+        subcommand.params.append(option)
+        if isinstance(subcommand, TyperGroup):
+            _offer_below(subcommand, option)

@@ -1,0 +1,86 @@
+"""Runs a check of any subject, from its plan to its exit status."""
+
+from pydantic import ValidationError
+
+from testwright import catalogue, process
+from testwright.cli.context import prune_cache
+from testwright.cli.display import complain, one_line, show_progress
+from testwright.cli.outputs import Outputs, deliver, export
+from testwright.config import Settings
+from testwright.errors import InfrastructureError, TestwrightError, UsageError
+from testwright.records.check import EXIT_STATUS, CheckResult, Finding
+from testwright.records.plan import Plan
+from testwright.records.run import Run, new_run_id
+from testwright.store.home import Home
+from testwright.store.runs import RunStore
+
+__all__ = ["Outputs", "find_finding", "result_of", "resume_check", "run_check"]
+
+
+def run_check(plan: Plan, command: str, settings: Settings, outputs: Outputs) -> int:
+    return _check(new_run_id(), plan, command, settings, outputs)
+
+
+def resume_check(run: Run, settings: Settings, *, json_output: bool) -> int:
+    outputs = Outputs.model_validate(run.delivery)
+    outputs.json_output |= json_output
+    return _check(run.run_id, None, run.prompt, settings, outputs)
+
+
+def find_finding(settings: Settings, finding_id: str) -> tuple[Finding, CheckResult]:
+    """From the newest run that had it, with its files exported."""
+    home = Home(settings.home)
+    with RunStore(home) as store:
+        result = export(result_of(store.newest_with_finding(finding_id)), home)
+    return next(finding for finding in result.findings if finding.id == finding_id), result
+
+
+def result_of(run: Run) -> CheckResult:
+    """The answer of a completed run, with its artifacts not yet exported."""
+    seconds: dict[str, float] = {}
+    for step in run.execution_log:
+        seconds[step.tool] = round(seconds.get(step.tool, 0) + (step.seconds or 0), 3)
+    try:
+        result = CheckResult.model_validate(run.result)
+    except ValidationError as error:
+        raise InfrastructureError(f"run {run.run_id} did not end in a verdict") from error
+    return result.model_copy(
+        update={"run_id": run.run_id, "command": run.prompt, "seconds": result.seconds | seconds}
+    )
+
+
+def _check(
+    run_id: str, plan: Plan | None, command: str, settings: Settings, outputs: Outputs
+) -> int:
+    """Start the plan, or with none, resume the run."""
+    outputs.validate_paths()
+    home = Home(settings.home)
+    resume = f"`testwright runs resume {run_id}`"
+    try:
+        from testwright.runtime.runner import Runner  # DBOS, which only running needs
+
+        with RunStore(home) as store, show_progress() as progress:
+            runner = Runner(store, catalogue.registry(), settings, progress)
+            if plan:
+                run = runner.start(run_id, plan, command, outputs.model_dump(mode="json"))
+            else:
+                run = runner.resume(run_id)
+        result = export(result_of(run), home, outputs.out)
+    except process.Interrupted as interruption:
+        if home.run_log(run_id).exists():
+            interruption.add_note(f"continue with {resume}")
+        raise
+    except UsageError:
+        raise
+    except TestwrightError as error:
+        summary = one_line(str(error))
+        result = CheckResult(run_id=run_id, verdict="error", summary=summary, command=command)
+        if home.run_log(run_id).exists():
+            result.notes.append(f"The log is {home.run_log(run_id)}")
+            if isinstance(error, InfrastructureError):
+                result.notes.append(f"Once the fault is cured, continue with {resume}.")
+        if outputs.json_output:
+            complain(summary)
+    deliver(result, outputs)
+    prune_cache(home, settings)
+    return EXIT_STATUS[result.verdict]

@@ -1,0 +1,93 @@
+"""What `doctor` looks at."""
+
+import os
+import shutil
+from collections.abc import Iterator
+
+from pydantic import BaseModel
+
+from testwright.config import Settings
+from testwright.environments.sandbox import bubblewrap_problem
+from testwright.errors import TestwrightError
+from testwright.kernel import needs
+from testwright.store.home import Home
+from testwright.store.runs import RunStore
+
+# A private copy of the kernel's source, and the builds of base and head.
+_DISK_GB = 3
+
+
+class Diagnosis(BaseModel):
+    name: str
+    ok: bool
+    required: bool = True
+    detail: str = ""
+    cure: str = ""
+
+    @property
+    def state(self) -> str:
+        return "ok" if self.ok else "MISSING" if self.required else "optional"
+
+
+def examine(settings: Settings) -> list[Diagnosis]:
+    return [
+        *(_package(need) for need in needs.REQUIRED),
+        _sandbox(settings),
+        *_home(settings),
+        _kvm(settings),
+        *(_package(need, only_for="--llvm") for need in needs.FOR_LLVM),
+        *(_package(need, only_for="--gdb") for need in needs.FOR_DEBUGGING),
+    ]
+
+
+def _package(need: needs.Need, only_for: str = "") -> Diagnosis:
+    present = need.present()
+    return Diagnosis(
+        name=need.name,
+        ok=present,
+        required=not only_for,
+        detail=only_for and f"for {only_for}",
+        cure="" if present else f"run `{needs.install_command([need])}`",
+    )
+
+
+def _sandbox(settings: Settings) -> Diagnosis:
+    required = settings.sandbox != "none"
+    if problem := bubblewrap_problem():
+        return Diagnosis(
+            name="bubblewrap", ok=False, required=required, detail=problem.cause, cure=problem.cure
+        )
+    detail = "" if required else "not used, since sandbox is none"
+    return Diagnosis(name="bubblewrap", ok=True, required=required, detail=detail)
+
+
+def _home(settings: Settings) -> Iterator[Diagnosis]:
+    try:
+        with RunStore(Home(settings.home)):
+            yield Diagnosis(name="home", ok=True, detail=str(settings.home))
+    except TestwrightError as problem:
+        yield Diagnosis(name="home", ok=False, detail=problem.cause, cure=problem.cure)
+        return
+    free_gb = shutil.disk_usage(settings.home).free / 1e9
+    enough = free_gb >= _DISK_GB
+    yield Diagnosis(
+        name="disk",
+        ok=enough,
+        detail=f"{free_gb:.1f} GB free, {_DISK_GB} GB needed",
+        cure="" if enough else "run `testwright cache prune --all`, or move TESTWRIGHT_HOME",
+    )
+
+
+def _kvm(settings: Settings) -> Diagnosis:
+    required = settings.accel == "kvm"
+    if settings.accel == "tcg":
+        return Diagnosis(name="KVM", ok=False, required=False, detail="not tried, as accel is tcg")
+    if os.access("/dev/kvm", os.R_OK | os.W_OK):
+        return Diagnosis(name="KVM", ok=True, required=required)
+    return Diagnosis(
+        name="KVM",
+        ok=False,
+        required=required,
+        detail="no access to /dev/kvm" + ("" if required else ", so guests are emulated"),
+        cure="turn virtualisation on, and run `sudo usermod -aG kvm $USER`",
+    )

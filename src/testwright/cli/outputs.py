@@ -1,0 +1,132 @@
+"""Where the result of a check goes."""
+
+import contextlib
+import errno
+import importlib
+import itertools
+import os
+import tempfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel
+
+from testwright.cli.display import print_json
+from testwright.errors import InfrastructureError, UsageError
+from testwright.records.check import CheckResult
+from testwright.store.home import Home
+
+# A run may be resumed from another folder.
+Target = Annotated[Path, AfterValidator(Path.absolute)]
+
+
+class Outputs(BaseModel):
+    json_output: bool = False
+    junit: Target | None = None
+    markdown: Target | None = None
+    html: Target | None = None
+    out: Target | None = None
+
+    @property
+    def reports(self) -> dict[str, Path]:
+        """By the name of their flag, which is also that of their module in `reports`."""
+        wanted = {"junit": self.junit, "markdown": self.markdown, "html": self.html}
+        return {name: path for name, path in wanted.items() if path}
+
+    def validate_paths(self) -> None:
+        """Refuse targets that cannot be written. Missing folders are made only on delivery."""
+        targets = self.reports | ({"out": self.out} if self.out else {})
+        for name, path in targets.items():
+            with _writing(name, path):
+                _probe(path, is_folder=name == "out")
+        for first, second in itertools.permutations(targets, 2):
+            if first != "out" and targets[second].resolve().is_relative_to(
+                targets[first].resolve()
+            ):
+                raise UsageError(
+                    f"--{first} and --{second} both use {targets[first]}", "give each its own path"
+                )
+
+
+def export(result: CheckResult, home: Home, out: Path | None = None) -> CheckResult:
+    """Write the artifacts as files, and return the result with paths in place of their names."""
+    folder = home.run_folder(result.run_id)
+    paths = {}
+    for name, key in result.artifacts.items():
+        paths[name] = Path(os.path.normpath(folder / name))
+        if folder not in paths[name].parents:
+            raise InfrastructureError(f"the artifact {name!r} would lie outside {folder}")
+        _write(paths[name], home.artifacts.get(key))
+    if out:
+        kept = [*result.suite, *(finding.reproducer for finding in result.findings)]
+        copies: dict[Path, bytes] = {}
+        for name in dict.fromkeys(name for name in kept if name in paths):
+            content = home.artifacts.get(result.artifacts[name])
+            paths[name] = _free_path(out / Path(name).name, content, copies)
+            copies[paths[name]] = content
+        with _writing("out", out):
+            out.mkdir(parents=True, exist_ok=True)
+            for path, content in copies.items():
+                _write(path, content)
+
+    def located(name: str) -> str:
+        return str(paths.get(name, name))
+
+    result = result.model_copy(deep=True)
+    result.suite = list(map(located, result.suite))
+    for finding in result.findings:
+        finding.reproducer = finding.reproducer and located(finding.reproducer)
+        finding.evidence = {label: located(name) for label, name in finding.evidence.items()}
+    return result
+
+
+def deliver(result: CheckResult, outputs: Outputs) -> None:
+    try:
+        for name, path in outputs.reports.items():
+            text = importlib.import_module(f"testwright.reports.{name}").render(result)
+            with _writing(name, path):
+                _write(path, text.encode(errors="replace"))
+    finally:
+        # Last, so that a closed pipe costs no file; and always, so that a full disk hides nothing.
+        if outputs.json_output:
+            print_json(result.model_dump(mode="json"))
+        else:
+            from rich.console import Console
+
+            from testwright.reports import terminal
+
+            terminal.show(result, Console())
+
+
+def _free_path(wanted: Path, content: bytes, taken: Mapping[Path, bytes]) -> Path:
+    """The steps of a series may each have a file of the same name."""
+    numbered = (wanted.with_stem(f"{wanted.stem}-{number}") for number in itertools.count(2))
+    candidates = itertools.chain([wanted], numbered)
+    return next(path for path in candidates if taken.get(path, content) == content)
+
+
+def _write(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
+
+
+def _probe(path: Path, *, is_folder: bool) -> None:
+    if path.exists() and not is_folder:
+        if path.is_dir():
+            raise OSError(errno.EISDIR, "it is a folder")
+        if not os.access(path, os.W_OK):
+            raise OSError(errno.EACCES, "it is read-only")
+        return
+    nearest = next(folder for folder in (path, *path.parents) if folder.exists())
+    tempfile.TemporaryFile(dir=nearest).close()
+
+
+@contextlib.contextmanager
+def _writing(flag: str, path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UsageError(
+            f"--{flag} cannot write {path}: {error.strerror}", "choose another path"
+        ) from None

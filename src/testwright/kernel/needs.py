@@ -1,0 +1,88 @@
+"""What a machine needs to check a kernel, and the Debian package that brings each thing."""
+
+import functools
+import shutil
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from elftools.common.exceptions import ELFError
+from elftools.elf.elffile import ELFFile
+
+from testwright.environments.sandbox import SYSTEM_PATH
+from testwright.errors import InfrastructureError
+
+
+@dataclass(frozen=True)
+class Need:
+    name: str
+    package: str
+    present: Callable[[], bool]
+
+
+def _which(program: str) -> str | None:
+    # The sandbox shows the system's folders alone, so a copy elsewhere on PATH is of no use.
+    return shutil.which(program, path=SYSTEM_PATH)
+
+
+def _programs(name: str, package: str, *programs: str) -> Need:
+    return Need(name, package, lambda: all(map(_which, programs or [name])))
+
+
+def _in_usr(*patterns: str) -> bool:
+    return any(any(Path("/usr").glob(pattern)) for pattern in patterns)
+
+
+def _static_busybox() -> bool:
+    path = _which("busybox")
+    if not path:
+        return False
+    with Path(path).open("rb") as file:
+        try:
+            return not any(ELFFile(file).iter_segments("PT_INTERP"))
+        except ELFError:
+            return False
+
+
+REQUIRED = (
+    Need("git", "git", lambda: bool(shutil.which("git"))),
+    _programs("make", "make"),
+    _programs("gcc", "gcc"),
+    _programs("gcov", "gcc"),
+    _programs("binutils", "binutils", "as", "ld", "ar", "nm", "objcopy", "objdump"),
+    _programs("flex", "flex"),
+    _programs("bison", "bison"),
+    _programs("bc", "bc"),
+    _programs("perl", "perl"),
+    _programs("lz4", "lz4"),
+    Need("libelf headers", "libelf-dev", functools.partial(_in_usr, "include/gelf.h")),
+    Need("libssl headers", "libssl-dev", functools.partial(_in_usr, "include/openssl/ssl.h")),
+    Need(
+        "static libc",
+        "libc6-dev",
+        functools.partial(_in_usr, "lib/x86_64-linux-gnu/libc.a", "lib*/libc.a"),
+    ),
+    Need("static busybox", "busybox-static", _static_busybox),
+    _programs("qemu-system-x86_64", "qemu-system-x86"),
+    _programs("qemu-img", "qemu-utils"),
+)
+FOR_LLVM = (
+    _programs("clang", "clang"),
+    _programs("lld", "lld", "ld.lld"),
+    _programs("llvm", "llvm", "llvm-ar", "llvm-nm", "llvm-objcopy", "llvm-cov"),
+)
+FOR_DEBUGGING = (Need("gdb", "gdb", lambda: bool(shutil.which("gdb"))),)
+
+
+def install_command(needs: Iterable[Need]) -> str:
+    return f"sudo apt-get install {' '.join(dict.fromkeys(need.package for need in needs))}"
+
+
+def require(llvm: bool = False) -> None:
+    """Name all that is missing at once. The sandbox speaks for itself when it is first used."""
+    needs = REQUIRED + FOR_LLVM if llvm else REQUIRED
+    if missing := [need for need in needs if not need.present()]:
+        raise InfrastructureError(
+            f"this machine lacks {', '.join(need.name for need in missing)}",
+            f"run `{install_command(missing)}`",
+        )
