@@ -1,0 +1,91 @@
+// SPDX-License-Identifier: MIT
+/* Frames on the virtio port. */
+#include "agent.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct header frame;
+char *payload;
+int channel;
+
+void open_channel(void)
+{
+	glob_t ports;
+
+	/* The driver adds its port from a work queue, which may run after init has started. */
+	for (int tries = 0; glob("/dev/vport*p1", 0, NULL, &ports); tries++) {
+		if (tries == 2000)
+			die("find its port (CONFIG_VIRTIO_CONSOLE, CONFIG_VIRTIO_MMIO_CMDLINE_DEVICES)");
+		usleep(5000);
+	}
+	channel = open(ports.gl_pathv[0], O_RDWR | O_CLOEXEC);
+	if (channel < 0)
+		die("open its port");
+	globfree(&ports);
+}
+
+static void receive_exactly(void *buffer, size_t size)
+{
+	while (size) {
+		ssize_t count = read(channel, buffer, size);
+
+		if (count < 0 && errno != EINTR)
+			die("read from the host");
+		if (count == 0) /* the driver has not yet heard that the host is connected */
+			usleep(1000);
+		if (count > 0) {
+			buffer += count;
+			size -= count;
+		}
+	}
+}
+
+void receive_frame(void)
+{
+	static size_t capacity;
+
+	receive_exactly(&frame, sizeof(frame));
+	if (frame.size >= capacity) {
+		capacity = frame.size + 1;
+		payload = realloc(payload, capacity);
+		if (!payload)
+			die("hold a request");
+	}
+	receive_exactly(payload, frame.size);
+	payload[frame.size] = 0;
+}
+
+static void send_exactly(const void *data, size_t size)
+{
+	while (size) {
+		ssize_t count = write(channel, data, size);
+
+		/* A test may have told the kernel to fail allocations. */
+		if (count < 0 && errno != EINTR && errno != ENOMEM)
+			die("write to the host");
+		if (count > 0) {
+			data += count;
+			size -= count;
+		}
+	}
+}
+
+void send_frame(enum kind kind, int value, const void *data, size_t size)
+{
+	static struct {
+		struct header header;
+		char data[CHUNK];
+	} packet;
+	size_t first = size < CHUNK ? size : CHUNK;
+
+	packet.header = (struct header){ kind, frame.request, value, size };
+	if (first)
+		memcpy(packet.data, data, first);
+	send_exactly(&packet, sizeof(packet.header) + first);
+	send_exactly(data + first, size - first);
+}

@@ -1,0 +1,40 @@
+"""The facts of one architecture, which are kept in `machines/`."""
+
+import functools
+import tomllib
+from pathlib import Path
+
+from pydantic import BaseModel
+
+MACHINES = Path(__file__).parent / "machines"
+
+
+class Accelerator(BaseModel, frozen=True, extra="forbid"):
+    options: str
+    cpu: str
+    clock_probe: str | None = None
+
+
+class Loader(BaseModel, frozen=True, extra="forbid"):
+    source: str
+    flags: list[str]
+    entry_slot: int
+
+
+class Machine(BaseModel, frozen=True, extra="forbid"):
+    emulator: str
+    emulator_package: str
+    machine: str
+    serial_bus: str
+    idle_marker: str
+    elf_machine: str
+    library_folders: list[str]
+    kernel_arguments: list[str]
+    loader: Loader
+    accelerators: dict[str, Accelerator]
+
+
+@functools.cache
+def load_machine(architecture: str = "x86_64") -> Machine:
+    facts = tomllib.loads((MACHINES / f"{architecture}.toml").read_text(encoding="utf-8"))
+    return Machine.model_validate(facts)

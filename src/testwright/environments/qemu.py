@@ -1,0 +1,166 @@
+"""One QEMU process in the sandbox, with its console, its channel and its snapshot."""
+
+import contextlib
+import os
+import shutil
+import socket
+import subprocess
+import time
+from typing import Any
+
+from testwright import process
+from testwright.environments.boot_plan import BootPlan
+from testwright.environments.channel import Channel
+from testwright.environments.console import Console
+from testwright.environments.monitor import Monitor, MonitorError
+from testwright.environments.sandbox import SYSTEM_PATH
+from testwright.errors import InfrastructureError
+
+MONITOR_TIMEOUT = 30.0
+
+
+class Qemu:
+    """It starts stopped. `snapshot` is a file that outlasts it, so another can take over."""
+
+    def __init__(self, plan: BootPlan, snapshot: int, debugger: socket.socket | None) -> None:
+        self.plan = plan
+        if not shutil.which(plan.machine.emulator, path=SYSTEM_PATH):
+            raise InfrastructureError(
+                f"{plan.machine.emulator} is not installed",
+                f"run `sudo apt-get install {plan.machine.emulator_package}`",
+            )
+        with contextlib.ExitStack() as stack:
+            self.console = stack.enter_context(contextlib.closing(Console()))
+            self._complaints = stack.enter_context(contextlib.closing(Console()))
+            self.channel = stack.enter_context(contextlib.closing(Channel()))
+            control, their_control = map(stack.enter_context, socket.socketpair())
+            self._monitor = stack.enter_context(contextlib.closing(Monitor()))
+            sockets = {"control": their_control, "agent": self.channel.guest_end}
+            if debugger:
+                sockets["debugger"] = debugger
+            descriptors = {name: end.fileno() for name, end in sockets.items()}
+            loader = stack.enter_context(os.fdopen(os.memfd_create("loader"), "wb", buffering=0))
+            loader.write(plan.loader)
+            descriptors |= {"loader": loader.fileno(), "snapshot": snapshot}
+            self._child = stack.enter_context(
+                process.Child(
+                    plan.sandbox.wrap(_command(plan, descriptors)),
+                    env=plan.sandbox.environment,
+                    stdin=subprocess.PIPE,
+                    stdout=self.console.descriptor,
+                    stderr=self._complaints.descriptor,
+                    pass_fds=list(descriptors.values()),
+                )
+            )
+            their_control.close()
+            try:
+                self._monitor.connect(control, MONITOR_TIMEOUT)
+            except MonitorError as error:
+                raise self._failure(str(error)) from error
+            if not os.fstat(snapshot).st_size:
+                self._format_snapshot()
+            self.execute("blockdev-add", driver="qcow2", file="file", node_name="snapshot")
+            self._resources = stack.pop_all()
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def execute(self, command: str, **arguments: object) -> Any:
+        named = {name.replace("_", "-"): value for name, value in arguments.items()}
+        try:
+            return self._monitor.execute(command, named, MONITOR_TIMEOUT)
+        except MonitorError as error:
+            raise self._failure(f"{command}: {error}") from error
+
+    def events(self) -> list[str]:
+        """What happened since the last call. Raises InfrastructureError if QEMU has ended."""
+        if (status := self._child.process.poll()) is not None:
+            raise self._failure(f"it ended with status {status}")
+        return self._monitor.events()
+
+    def status(self) -> str:
+        return str(self.execute("query-status")["status"])
+
+    def registers(self) -> str:
+        return self._human("info registers").replace("\r", "")
+
+    def is_idle(self) -> bool:
+        return self.plan.machine.idle_marker in self.registers()
+
+    def press_sysrq(self, key: str) -> None:
+        self.execute("chardev-send-break", id="console")
+        assert self._child.process.stdin
+        with contextlib.suppress(BrokenPipeError):  # the next command tells why QEMU is gone
+            os.write(self._child.process.stdin.fileno(), key.encode())
+
+    def save(self) -> None:
+        self.execute("stop")
+        self._quietly("savevm pristine")
+        self.console.clear()
+
+    def load(self) -> None:
+        """Go back to the snapshot, and stay stopped."""
+        self.execute("stop")
+        # Before, so that no old request reaches the new guest. After, because QEMU may have
+        # been holding back old answers until there was room for them.
+        self.channel.discard()
+        self._quietly("loadvm pristine")
+        self.channel.discard()
+        self.console.clear()
+        self.events()
+
+    def _format_snapshot(self) -> None:
+        options = {"driver": "qcow2", "file": "file", "size": 0}
+        self.execute("blockdev-create", job_id="format", options=options)
+        deadline = time.monotonic() + MONITOR_TIMEOUT
+        while self.execute("query-jobs")[0]["status"] != "concluded":
+            if time.monotonic() > deadline:
+                raise self._failure("it did not create the snapshot's file")
+            time.sleep(0.002)
+        self.execute("job-dismiss", id="format")
+
+    def _human(self, line: str) -> str:
+        return str(self.execute("human-monitor-command", command_line=line))
+
+    def _quietly(self, line: str) -> None:
+        """Run a command of the human monitor, which has no other sign of failure than to speak."""
+        if complaint := self._human(line):
+            raise self._failure(f"{line}: {complaint}")
+
+    def _failure(self, reason: str) -> InfrastructureError:
+        process.raise_if_interrupted()
+        said = " ".join((self._complaints.last_lines() or reason).split())
+        return InfrastructureError(f"QEMU failed: {said}", "run `testwright doctor`")
+
+
+def _command(plan: BootPlan, descriptors: dict[str, int]) -> list[str]:
+    accelerator = plan.machine.accelerators[plan.accelerator]
+    entry_slot = plan.machine.loader.entry_slot
+    snapshot = descriptors["snapshot"]
+    options = [
+        ("-machine", plan.machine.machine),
+        ("-accel", accelerator.options),
+        ("-cpu", accelerator.cpu),
+        ("-m", f"{plan.memory_mib}M"),
+        ("-kernel", f"/proc/self/fd/{descriptors['loader']}"),
+        ("-device", f"loader,file={str(plan.kernel).replace(',', ',,')}"),
+        ("-device", f"loader,addr={entry_slot},data={plan.kernel_entry},data-len=8"),
+        ("-initrd", str(plan.initramfs)),
+        ("-append", " ".join(plan.arguments)),
+        ("-display", "none"),
+        ("-nic", "none"),
+        ("-action", "reboot=shutdown,shutdown=pause"),
+        ("-chardev", "stdio,id=console,signal=off"),
+        ("-serial", "chardev:console"),
+        ("-chardev", f"socket,id=control,fd={descriptors['control']}"),
+        ("-mon", "chardev=control,mode=control"),
+        ("-chardev", f"socket,id=agent,fd={descriptors['agent']}"),
+        ("-device", f"{plan.machine.serial_bus},max_ports=2"),
+        ("-device", "virtserialport,chardev=agent,nr=1"),
+        ("-blockdev", f"file,node-name=file,filename=/proc/self/fd/{snapshot},locking=off"),
+    ]
+    if "debugger" in descriptors:
+        listener = f"fd={descriptors['debugger']},server=on,wait=off,nodelay=on"
+        options += [("-chardev", f"socket,id=debugger,{listener}"), ("-gdb", "chardev:debugger")]
+    words = [word for option in options for word in option]
+    return [plan.machine.emulator, "-nodefaults", "-no-user-config", "-S", *words]

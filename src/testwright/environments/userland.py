@@ -1,0 +1,166 @@
+"""The files that a guest starts with: the agent, busybox or the user's own root, and copies."""
+
+import contextlib
+import os
+import posixpath
+import shutil
+import stat
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from testwright.environments import cpio
+from testwright.environments.cpio import Node
+from testwright.environments.file_tree import READ_ERRORS, FileTree
+from testwright.environments.libraries import Linkage, add_libraries, read_linkage
+from testwright.environments.programs import built_once, compiled
+from testwright.environments.sandbox import SYSTEM_PATH, Sandbox
+from testwright.errors import InfrastructureError, UsageError
+from testwright.tool import Context
+
+AGENT = "/testwright-agent"
+WORK = "/work"
+
+_AGENT_SOURCES = sorted((Path(__file__).parent / "agent").glob("*.[ch]"))
+_MOUNT_POINTS = ("/dev", "/proc", "/sys")
+_CONSOLE_DEVICE = (5, 1)
+
+
+@dataclass(frozen=True)
+class Copy:
+    """A file or folder of the host, and its absolute path in the guest."""
+
+    source: Path
+    target: str
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Read `SRC[:DEST]`. A DEST that is relative starts in /work."""
+        source, colon, target = text.rpartition(":")
+        if not colon or os.path.lexists(text):
+            source, target = text, ""
+        if not source:
+            raise UsageError(f"the copy {text!r} names no file", "write it as SRC or SRC:DEST")
+        path = Path(os.path.normpath(Path(source).absolute()))
+        if not target or target.endswith("/"):
+            target += path.name
+        return cls(path, posixpath.normpath(posixpath.join(WORK, target)))
+
+
+def validate(rootfs: Path | None, copies: Sequence[Copy]) -> None:
+    """Raise the UsageError that `build_initramfs` would, without building anything."""
+    tree = FileTree()
+    if rootfs is None:
+        for folder in ("/bin", "/sbin", "/usr/bin", "/usr/sbin"):
+            tree.make_folder(folder)
+    _add_users_files(tree, rootfs, copies)
+
+
+def build_initramfs(
+    context: Context, destination: Path, *, rootfs: Path | None = None, copies: Sequence[Copy] = ()
+) -> None:
+    tree = FileTree()
+    with compiled(context, _AGENT_SOURCES) as program:
+        agent = Node(stat.S_IFREG | 0o755, program.read_bytes())
+    if rootfs is None:
+        _add_busybox(context, tree)
+    _add_users_files(tree, rootfs, copies)
+    tree.add(AGENT, agent)
+    try:
+        cpio.write(destination, tree.nodes)
+    except ValueError as error:
+        raise UsageError(str(error), "copy only ordinary files that nothing is writing") from error
+
+
+def _add_busybox(context: Context, tree: FileTree) -> None:
+    found = shutil.which("busybox", path=SYSTEM_PATH)
+    if not found or read_linkage(Path(found)) != Linkage():
+        raise InfrastructureError(
+            "guests need a statically linked busybox", "run `sudo apt-get install busybox-static`"
+        )
+    busybox = Path(found)
+
+    def pack(archive: Path) -> None:
+        listing = Sandbox(context.settings.sandbox).run([busybox, "--list-full"], timeout=60)
+        if listing.returncode:
+            raise InfrastructureError(f"{busybox} cannot list its applets", "reinstall it")
+        base = FileTree()
+        for applet in listing.stdout.decode().split():
+            # Scripts expect an applet now in /bin and now in /usr/bin.
+            for path in (applet, f"usr/{applet}", applet.removeprefix("usr/")):
+                if "/" in applet and not path.startswith("usr/usr/"):
+                    base.add(f"/{path}", Node(stat.S_IFLNK | 0o777, b"/bin/busybox"))
+        base.add_host_file("/bin/busybox", busybox)
+        base.add("/etc/passwd", Node(stat.S_IFREG | 0o644, b"root:x:0:0::/work:/bin/sh\n"))
+        base.add("/etc/group", Node(stat.S_IFREG | 0o644, b"root:x:0:\n"))
+        cpio.write(archive, base.nodes)
+
+    with built_once(context, [busybox.read_bytes(), Path(__file__).read_bytes()], pack) as archive:
+        tree.add_cpio(archive)
+
+
+def _add_users_files(tree: FileTree, rootfs: Path | None, copies: Sequence[Copy]) -> None:
+    if rootfs is not None:
+        with _reading(rootfs):
+            if rootfs.is_dir():
+                tree.add_host_folder("/", rootfs)
+            else:
+                _require_regular(rootfs)
+                tree.add_archive(rootfs)
+        if not tree.nodes:
+            raise UsageError(f"{str(rootfs)!r} is empty", "give a root file system with programs")
+    for folder in (*_MOUNT_POINTS, WORK):
+        tree.make_folder(folder)
+    tree.make_folder("/tmp", 0o1777)
+    tree.add("/dev/console", Node(stat.S_IFCHR | 0o600, device=_CONSOLE_DEVICE))
+
+    # Libraries come last, because a later copy may bring what an earlier one needs.
+    copied = [(copy, _add_copy(tree, copy)) for copy in copies]
+    names = {posixpath.basename(path) for path in tree.nodes}
+    for copy, files in copied:
+        for target, source in files:
+            with _reading(source):
+                missing = [
+                    name for name in add_libraries(tree, target, source) if name not in names
+                ]
+            # One odd program in a folder is no reason to refuse the rest.
+            if missing and source == copy.source:
+                raise UsageError(
+                    f"{str(source)!r} needs {missing[0]!r}, which was not found",
+                    "copy that to /usr/lib as well, or link the program statically",
+                )
+
+
+def _add_copy(tree: FileTree, copy: Copy) -> list[tuple[str, Path]]:
+    target = copy.target
+    with _reading(copy.source):
+        if copy.source.is_dir():
+            files = tree.add_host_folder(target, copy.source)
+        else:
+            _require_regular(copy.source)
+            if tree.is_folder(target):
+                target = posixpath.join(target, copy.source.name)
+            tree.add_host_file(target, copy.source)
+            files = [(target, copy.source)]
+    for reserved in (*_MOUNT_POINTS, AGENT):
+        if f"{tree.resolve(target)}/".startswith(f"{reserved}/"):
+            raise UsageError(f"the guest needs {reserved} for itself", f"copy to {WORK} instead")
+    return files
+
+
+def _require_regular(path: Path) -> None:
+    if not stat.S_ISREG(path.stat().st_mode):
+        raise ValueError("it is neither a file nor a folder")
+
+
+@contextlib.contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except READ_ERRORS as error:
+        name = getattr(error, "filename", None) or path
+        reason = getattr(error, "strerror", None) or error
+        raise UsageError(
+            f"cannot read {str(name)!r} for the guest: {reason}", "check the path and its content"
+        ) from error
