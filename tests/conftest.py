@@ -26,7 +26,7 @@ def private_home(tmp_path_factory, monkeypatch):
 @pytest.fixture(scope="session")
 def linux_tree():
     """Debian's kernel source. Tests only read it."""
-    tree = DEV_CACHE / "linux-source-6.12"
+    tree = (DEV_CACHE / "linux").resolve()
     assert (tree / "Kbuild").exists(), f"{tree} is missing; run `make setup`"
     return tree
 

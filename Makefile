@@ -1,0 +1,39 @@
+# Kernel source and test builds are kept here, outside the checkout.
+DEV_CACHE ?= $(HOME)/.cache/testwright-dev
+export DEV_CACHE
+
+BIN := .venv/bin
+TREE := $(DEV_CACHE)/linux
+
+.PHONY: help setup lint test test-fast demo bench pins
+.NOTPARALLEL:
+
+help: ## List these targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
+
+setup: ## Install what is missing, and unpack the kernel source
+	@scripts/setup packages venv kernel
+
+lint: ## Check style, types and layers
+	@scripts/setup venv
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test: setup lint ## Lint and run every test, with real builds and boots
+	$(BIN)/pytest
+
+test-fast: ## Run the tests that need no kernel
+	@scripts/setup packages venv
+	$(BIN)/pytest -m "not kernel"
+
+demo: setup ## Check a sample patch; succeeds when its bug is found (exit 1)
+	$(BIN)/testwright kernel check "$(TREE)" --patch samples/lcm.patch; test $$? -eq 1
+
+bench: ## Measure speed against virtme-ng and a bare build
+	@scripts/setup packages venv kernel bench
+	$(BIN)/python bench/run.py "$(TREE)"
+
+pins: ## Rewrite requirements.txt from pyproject.toml; may move every pin
+	@scripts/setup pins
