@@ -1,0 +1,16 @@
+"""Reads a change, in whatever form it comes, into snapshots of the source before and after."""
+
+from testwright.kernel.source.records import FileChange, Revision, Snapshot, Submission
+from testwright.kernel.source.submission import read_submission, snapshot_of
+from testwright.kernel.source.tree import SourceTree, open_source
+
+__all__ = [
+    "FileChange",
+    "Revision",
+    "Snapshot",
+    "SourceTree",
+    "Submission",
+    "open_source",
+    "read_submission",
+    "snapshot_of",
+]

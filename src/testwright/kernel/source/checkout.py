@@ -1,0 +1,68 @@
+"""Questions to the user's own repository. Nothing here writes to it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from testwright.kernel.source.git import Git
+from testwright.kernel.source.names import decode, shown
+
+
+@dataclass(frozen=True)
+class Commit:
+    id: str
+    parent: str | None
+    subject: str
+
+
+@dataclass(frozen=True)
+class Checkout:
+    git: Git
+    objects: Path
+    index: Path
+    object_format: str
+
+    @classmethod
+    def at(cls, folder: Path) -> Self | None:
+        """The repository whose top is `folder`. One further up does not count."""
+        git = Git(folder / ".git").working_in(folder)
+        if git.attempt("rev-parse", "--git-dir").returncode:
+            return None
+        return cls(
+            git,
+            objects=(folder / git.line("rev-parse", "--git-path", "objects")).resolve(),
+            index=folder / git.line("rev-parse", "--git-path", "index"),
+            object_format=git.line("rev-parse", "--show-object-format"),
+        )
+
+    def commit(self, revision: str) -> str | None:
+        # Two steps, since a suffix would become part of the search in `:/text`.
+        found = self._answer("rev-parse", "--verify", "--end-of-options", revision)
+        if found is None or found.startswith("^"):
+            return None
+        return self._answer("rev-parse", "--verify", f"{found}^{{commit}}")
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        return self._answer("merge-base", one, other)
+
+    def tree_id(self, commit: str) -> str:
+        return self.git.line("rev-parse", "--verify", f"{commit}^{{tree}}")
+
+    def commits(self, base: str, head: str) -> list[Commit]:
+        """Those after `base` on the first-parent line of `head`, the oldest first."""
+        options = ["--first-parent", "--reverse", "--encoding=UTF-8", "--format=%H%x00%P%x00%s"]
+        lines = self.git.run("rev-list", *options, f"{base}..{head}", "--").split("\n")
+        return [
+            Commit(commit, parents.partition(" ")[0] or None, shown(subject) or commit[:12])
+            for commit, parents, subject in (line.split("\0", 2) for line in lines[1::2])
+        ]
+
+    def is_partial(self) -> bool:
+        return any(self.objects.glob("pack/*.promisor"))
+
+    def trusts_file_modes(self) -> bool:
+        return self._answer("config", "--bool", "core.fileMode") != "false"
+
+    def _answer(self, *arguments: str) -> str | None:
+        result = self.git.attempt(*arguments)
+        return None if result.returncode else decode(result.stdout).strip()

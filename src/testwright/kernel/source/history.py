@@ -1,0 +1,140 @@
+"""A change that is given as commits, as uncommitted work, or as both."""
+
+import contextlib
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from testwright.errors import UsageError
+from testwright.kernel.source.checkout import Checkout
+from testwright.kernel.source.commits import CommitSnapshots
+from testwright.kernel.source.folder import record_folder
+from testwright.kernel.source.names import listed, shown
+from testwright.kernel.source.products import ACCEPTED_FILE
+from testwright.kernel.source.records import Revision, Snapshot, Submission
+from testwright.kernel.source.store import REGULAR, File, Store, writing_store
+from testwright.kernel.source.tree import SourceTree
+from testwright.kernel.source.untracked import named_files
+from testwright.kernel.source.version import version_on_disk
+from testwright.tool import Cache
+
+_UNCOMMITTED = "Uncommitted work"
+
+
+@dataclass(frozen=True)
+class _Work:
+    snapshot: Snapshot
+    left_out: frozenset[str]
+    notes: list[str]
+
+
+def read_history(folder: Path, cache: Cache, base: str | None, head: str | None) -> Submission:
+    base, head = _split_range(base, head)
+    checkout = Checkout.at(folder)
+    if checkout is None:
+        lacking = "uncommitted work" if base is None else "revisions for --base"
+        raise UsageError(
+            f"{shown(folder)} is not a git checkout, so it has no {lacking}",
+            "give the change with --patch",
+        )
+    base_name, head_name = ("HEAD" if name is None else name for name in (base, head))
+    start, end = _resolve(checkout, base_name), _resolve(checkout, head_name)
+    base_name, head_name = shown(base_name), shown(head_name)
+
+    notes = []
+    fork = checkout.merge_base(start, end)
+    if fork is None:
+        notes.append(
+            f"{base_name} and {head_name} share no history in this checkout, "
+            "so they were compared directly."
+        )
+    elif fork != start:
+        notes.append(
+            f"{head_name} does not descend from {base_name}, "
+            f"so the base is their merge base, {fork[:12]}."
+        )
+        start = fork
+
+    left_out: frozenset[str] = frozenset()
+    with writing_store(folder, checkout, cache) as store:
+        snapshots = CommitSnapshots(folder, checkout, store)
+        first = snapshots[start]
+        steps = [
+            Revision(title=c.subject, base=snapshots[c.parent or start], head=snapshots[c.id])
+            for c in (checkout.commits(start, end) if fork else [])
+        ]
+        last = snapshots[end]
+        if fork is None:
+            steps.append(Revision(title=f"{base_name}..{head_name}", base=first, head=last))
+        if head is None:
+            work = _uncommitted_work(folder, checkout, store, last)
+            steps.append(Revision(title=_UNCOMMITTED, base=last, head=work.snapshot))
+            last, left_out = work.snapshot, work.left_out
+            notes += work.notes
+
+    if first == last:
+        end_name = "the working tree" if head is None else head_name
+        raise _no_change(base and base_name, end_name, left_out)
+    steps = [step for step in steps if step.base != step.head]
+    title = f"{base_name}..{head_name}" if head else f"Changes since {base_name}"
+    whole = Revision(title=steps[0].title if len(steps) == 1 else title, base=first, head=last)
+    return Submission(whole=whole, steps=steps, notes=notes)
+
+
+def _split_range(base: str | None, head: str | None) -> tuple[str | None, str | None]:
+    if base is None:
+        if head is not None:
+            raise UsageError("--head needs --base", "say with --base where the change starts")
+        return None, None
+    ends = re.fullmatch(r"(.*?)\.{2,3}(.*)", base)
+    if not ends:
+        return base, head
+    if head is not None:
+        raise UsageError(f"--base {shown(base)} already names a head", "leave out --head")
+    return ends[1] or "HEAD", ends[2] or "HEAD"
+
+
+def _resolve(checkout: Checkout, revision: str) -> str:
+    if commit := checkout.commit(revision):
+        return commit
+    if revision == "HEAD":
+        raise UsageError(
+            "the checkout has no commit yet", "commit the base, or give the change with --patch"
+        )
+    raise UsageError(
+        f"the checkout has no commit '{shown(revision)}'",
+        "check the spelling, or fetch it (a shallow clone needs `git fetch --deepen`)",
+    )
+
+
+def _uncommitted_work(folder: Path, checkout: Checkout, store: Store, head: Snapshot) -> _Work:
+    state = record_folder(folder, checkout, store)
+    on_disk = Snapshot(store=store.key, tree_id=state.tree_id, version=version_on_disk(folder))
+    left_out = state.untracked
+    if left_out:
+        with contextlib.closing(SourceTree(on_disk, store)) as tree:
+            changed = {change.new_path for change in SourceTree(head, store).changed_files(tree)}
+            left_out -= named_files(tree, filter(None, changed - left_out), left_out)
+    edits: dict[str, File | None] = dict.fromkeys(left_out)
+    # The file on disk is no part of the work, so the committed one must not look deleted.
+    accepted = store.git.attempt("cat-file", "blob", f"{head.tree_id}:{ACCEPTED_FILE}")
+    if accepted.returncode == 0:
+        edits[ACCEPTED_FILE] = File(REGULAR, accepted.stdout)
+    note = f"Untracked files that no changed file names were left out: {listed(left_out)}."
+    return _Work(
+        on_disk.model_copy(update={"tree_id": store.edited(state.tree_id, edits)}),
+        left_out,
+        notes=[*state.notes, note] if left_out else state.notes,
+    )
+
+
+def _no_change(base: str | None, head: str, untracked: frozenset[str]) -> UsageError:
+    cause = f"{head} adds no change to {base}" if base else "there is no uncommitted work"
+    if untracked:
+        return UsageError(
+            f"{cause}, only untracked files ({listed(untracked)})",
+            "`git add` those that belong to it, or give a change with --patch or --base",
+        )
+    if base:
+        return UsageError(cause, "give as --base the revision before the change")
+    return UsageError(cause, "give a change with --patch, or the last commit with --base HEAD~1")
