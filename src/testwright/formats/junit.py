@@ -40,8 +40,8 @@ def write(name: str, cases: Iterable[Case]) -> str:
     for suite_name, elements in suites.items():
         suite = TestSuite(suite_name)
         suite.add_testcases(elements)
-        document.append(suite)
-    document.update_statistics()
+        document.add_testsuite(suite)
+    document.update_statistics()  # type: ignore[no-untyped-call]
     written = io.BytesIO()
     document.write(written, pretty=True)
     return written.getvalue().decode()

@@ -38,12 +38,12 @@ CrashKind = Literal[
 _BROAD_KINDS = {"ubsan", "panic", "bug", "lockdep", "other"}
 
 # A name ends at its first dot: `.cold`, `.isra.0` and the like are the compiler's.
-_SYMBOL = r"(?P<name>[A-Za-z_]\w*)[\w.]*\+0x[0-9a-f]+/0x"
+_SYMBOL = r"(?P<name>[A-Za-z_]\w*+)[\w.]*\+0x[0-9a-f]+/0x"
 _FRAME = re.compile(rf"\s*(?:\[<[0-9a-f]+>\] )?{_SYMBOL}")  # not `? name`, a stale stack word
 _INSTRUCTION = re.compile(rf"RIP: 0010:{_SYMBOL}")
 _LOCK_SITE = re.compile(rf"(?:^|, )at: (?:\[<[0-9a-f]+>\] )?{_SYMBOL}")
 _STACK_START = re.compile(r"\s*Call [Tt]race:|RIP: 0010:")
-_STACK_END = re.compile(r"\s*</TASK>|(?:Allocated|Freed) by task|$")
+_STACK_END = re.compile(r"\s*</TASK>|(?:Allocated|Freed) by task")
 _REPORT_END = re.compile(r"---\[ end |={20,}$")
 _FILLER = re.compile(r"Disabling lock debugging|-+\[ cut here \]|$")
 _NUMBER = re.compile(r"\b(?:0x[0-9a-f]+|[0-9a-f]{8,}|\d+)\b")
@@ -119,7 +119,7 @@ class _Report:
             starts = [index for index in starts if _INSTRUCTION.match(lines[index])] or starts
         names: list[str] = []
         for line in lines[starts[0] :] if starts else []:
-            if names and _STACK_END.match(line):
+            if _STACK_END.match(line):
                 break
             if frame := _INSTRUCTION.match(line) or _FRAME.match(line):
                 names.append(frame["name"])

@@ -34,7 +34,7 @@ _OPENERS = [
         [
             rf"(?P<file>\S+\.o): {_LEVEL}"
             r"(?P<message>objtool: (?:(?P<function>\w+)[\w.]*(?:\(\)|\+0x))?.*)",
-            rf"(?:{_LINKER})?(?:\S+?\.o:)??(?:(?P<file>[^\s:]+):)?(?:(?P<line>\d+):?)?"
+            rf"(?:{_LINKER})?(?P<data>\S+?\.o:)?(?:(?P<file>[^\s:(]+):)?(?:(?P<line>\d+):?)?"
             r"(?:\(\S+\):)? ?(?P<message>(?:undefined reference to|multiple definition of) .*)",
             r"(?P<level>WARNING|ERROR|FATAL): (?P<message>modpost: "
             r"(?:.*section mismatch in reference: (?P<function>\w+))?.*)",
@@ -67,7 +67,9 @@ _LLD_OBJECT = re.compile(r"^>>> +(?P<file>\S+\.o):\((?:(?P<function>\w+)|\.)", r
 
 _OUT_OF_BUILD_FOLDER = re.compile(r"(?<![^\s(])(?:\./)*\.\./(?=[\w./+-]+:(?:\d| In | At ))")
 # What an unrelated edit changes in a message: offsets, frame sizes, numbered names and lines.
-_UNSTABLE = re.compile(r"\+0x[0-9a-f]+|(?<=frame size )(?:of |\()\d+|(?<=\w)\d{2,}\b|(?<=:)\d+")
+_UNSTABLE = re.compile(
+    r"\+0x[0-9a-f]+|frame size (?:of |\()\d+|__(?:UNIQUE_ID|compiletime_assert)_\w+|:\d+"
+)
 _EXCERPT = re.compile(r"^ *\d+ \|(.*)", re.M)
 _LINES_BEFORE_ECHO = 10
 
@@ -168,8 +170,8 @@ class _Reader:
             return self._compiling | fields if file.endswith((".c", ".h")) else fields
         if not fields["message"].startswith(("undefined reference", "multiple definition")):
             return fields
-        if file.endswith(".o"):  # a reference from data, which is in no function
-            return fields
+        if "data" in fields:  # ld names the object when the reference is in no function
+            return {"file": fields["data"].removesuffix(":")} | fields
         if "/" not in file:
             # Without debug information ld knows a source's name, but only its object's folder.
             stem, suffix = posixpath.splitext(file)
