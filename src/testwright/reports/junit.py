@@ -1,16 +1,16 @@
-"""A check's result as JUnit XML. It is all green only if the verdict is `pass`."""
+"""A check's result as JUnit XML. It holds a failure or an error unless the verdict is `pass`."""
 
 from collections.abc import Iterator
 
 from testwright.formats.junit import Case, write
 from testwright.records.check import CheckResult, Finding, TestResult
-from testwright.reports.outline import entry, fails, place
+from testwright.reports.outline import entry, fails, gravest_first, place
 
 
 def render(result: CheckResult) -> str:
     cases = [
         *_verdict(result),
-        *map(_finding, sorted(result.findings, key=lambda finding: not fails(finding))),
+        *map(_finding, gravest_first(result.findings)),
         *(_test(test, result.findings) for test in result.tests.results),
     ]
     return write("testwright", cases)

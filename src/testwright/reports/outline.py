@@ -6,7 +6,15 @@ from dataclasses import dataclass
 from typing import get_args
 
 from testwright.formats.text import safe_line, safe_lines
-from testwright.records.check import CheckResult, Coverage, Finding, TestedFunction, Tests, TestType
+from testwright.records.check import (
+    EXIT_STATUS,
+    CheckResult,
+    Coverage,
+    Finding,
+    TestedFunction,
+    Tests,
+    TestType,
+)
 
 _LONGEST_VALUE = 400
 # Register dumps and stale frames, which would push a crash's stack out of a short excerpt.
@@ -54,7 +62,7 @@ class Outline:
 
 def outline(result: CheckResult, *, rows: int | None = None, detail: int | None = None) -> Outline:
     """With `rows`, lists are cut to that many; with `detail`, each finding's to that many lines."""
-    findings = sorted(result.findings, key=lambda finding: not fails(finding))
+    findings = gravest_first(result.findings)
     left_out = findings[rows:] if rows else []
     reasons = [
         [each.code, place(each.file, each.line, each.function), each.detail]
@@ -82,6 +90,11 @@ def outline(result: CheckResult, *, rows: int | None = None, detail: int | None 
 
 def fails(finding: Finding) -> bool:
     return finding.verdict != "pass" and not finding.accepted
+
+
+def gravest_first(findings: Iterable[Finding]) -> list[Finding]:
+    order = list(EXIT_STATUS)
+    return sorted(findings, key=lambda each: order.index(each.verdict if fails(each) else "pass"))
 
 
 def place(file: str | None, line: int | None, function: str | None) -> str:
