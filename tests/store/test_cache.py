@@ -102,15 +102,25 @@ def test_hard_links_count_once(cache):
     assert total(cache) == BLOCK
 
 
-def test_size_is_measured_again_only_after_a_writer(cache):
+def test_quick_size_is_measured_again_only_after_a_writer(cache):
     folder = fill(cache, "a")
     os.utime(folder, (0, 0))
     assert total(cache) == BLOCK
     with cache.read("build", "a"):
         (folder / "data").write_bytes(os.urandom(2 * BLOCK))
-    assert total(cache) == BLOCK
+    assert total(cache, quick=True) == BLOCK
     with cache.entry("build", "a"):
         pass
+    assert total(cache, quick=True) == 2 * BLOCK
+
+
+def test_growth_under_a_shared_lock_is_seen_within_the_hour(cache, monkeypatch):
+    folder = fill(cache, "a")
+    os.utime(folder.with_suffix(".lock"), (0, 0))
+    assert total(cache) == BLOCK
+    with cache.read("build", "a"):
+        (folder / "data").write_bytes(os.urandom(2 * BLOCK))
+    monkeypatch.setattr(sizes, "_TRUSTED_SECONDS", 0)
     assert total(cache, quick=True) == 2 * BLOCK
 
 

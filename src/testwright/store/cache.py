@@ -62,7 +62,7 @@ class FolderCache:
         for kind in {path.name for path in self.root.glob("*")} - {_SCRATCH}:
             for key, used in self._last_uses(kind).items():
                 with contextlib.suppress(FileNotFoundError):  # pruned meanwhile
-                    size = sizes.size_of(self.root / kind / key, quick=quick)
+                    size = sizes.size_of(self.root / kind / key, used, quick=quick)
                     found.append(Entry(kind, key, size, datetime.fromtimestamp(used, UTC)))
         return sorted(found, key=lambda entry: entry.last_used, reverse=True)
 

@@ -16,6 +16,7 @@ class _Measurement(BaseModel):
     size: int
     files: int
     taken_at: float
+    last_used: float
     folder_changed_ns: int
 
 
@@ -28,18 +29,29 @@ def forget(folder: Path) -> None:
     _record(folder).unlink(missing_ok=True)
 
 
-def size_of(folder: Path, *, quick: bool) -> int:
-    """Bytes on disk. If `quick`, the size of a folder of very many files may be an hour old."""
+def size_of(folder: Path, last_used: float, *, quick: bool) -> int:
+    """Bytes on disk.
+
+    If `quick`, it may be an hour old for a folder of very many files, or one that was only shared
+    since. Even those can grow, as their users may keep each other in order with locks of their own.
+    """
     changed_ns = folder.stat().st_mtime_ns
     with contextlib.suppress(FileNotFoundError, ValidationError):
         known = _Measurement.model_validate_json(_record(folder).read_bytes())
+        written = known.folder_changed_ns != changed_ns
+        if not written and known.last_used == last_used:
+            return known.size
         recent = time.time() - known.taken_at < _TRUSTED_SECONDS
-        if known.folder_changed_ns == changed_ns or (
-            quick and recent and known.files > _QUICK_TO_WALK
-        ):
+        if quick and recent and (not written or known.files > _QUICK_TO_WALK):
             return known.size
     size, files = _walk(folder)
-    fresh = _Measurement(size=size, files=files, taken_at=time.time(), folder_changed_ns=changed_ns)
+    fresh = _Measurement(
+        size=size,
+        files=files,
+        taken_at=time.time(),
+        last_used=last_used,
+        folder_changed_ns=changed_ns,
+    )
     with contextlib.suppress(OSError):  # a full disk must not keep the cache from being pruned
         _record(folder).write_text(fresh.model_dump_json())
     return size
