@@ -9,6 +9,9 @@ from pathlib import Path
 import structlog
 from structlog.typing import Processor
 
+from testwright.errors import TestwrightError
+from testwright.records.run import Failure
+
 _STAMPS: list[Processor] = [
     structlog.stdlib.add_log_level,
     structlog.stdlib.add_logger_name,
@@ -57,6 +60,15 @@ def to_file(path: Path) -> Iterator[None]:
     finally:
         logging.getLogger().removeHandler(handler)
         handler.close()
+
+
+def log_failure(error: Exception) -> Failure:
+    """Log an error, with its traceback if nobody foresaw it."""
+    configure()
+    failure = Failure.of(error)
+    unforeseen = None if isinstance(error, TestwrightError) else error
+    structlog.get_logger().error("failed", **failure.model_dump(), exc_info=unforeseen)
+    return failure
 
 
 def _rendering(handler: logging.Handler, renderer: Processor) -> logging.Handler:

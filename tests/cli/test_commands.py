@@ -1,4 +1,5 @@
 import logging
+import os
 import re
 import subprocess
 import sys
@@ -22,6 +23,15 @@ def test_help_loads_nothing_heavy():
     assert "doctor" in done.stdout
     assert "typer" in loaded
     assert not loaded & {"dbos", "sqlalchemy", "alembic", "tree_sitter"}
+
+
+def test_closed_pipe_does_not_read_as_a_finding():
+    command = [sys.executable, "-m", "testwright", "config", "show"]
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer) as pipe:
+        done = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (141, b"")
 
 
 def test_version(cli):

@@ -2,7 +2,7 @@
 
 from pydantic import ValidationError
 
-from testwright import catalogue, process
+from testwright import catalogue, logs, process
 from testwright.cli.context import prune_cache
 from testwright.cli.display import complain, one_line, show_progress
 from testwright.cli.outputs import Outputs, deliver, export
@@ -72,12 +72,13 @@ def _check(
         raise
     except UsageError:
         raise
-    except TestwrightError as error:
-        summary = one_line(str(error))
+    except Exception as error:
+        fault = error if isinstance(error, TestwrightError) else logs.log_failure(error).as_error()
+        summary = one_line(str(fault))
         result = CheckResult(run_id=run_id, verdict="error", summary=summary, command=command)
         if home.run_log(run_id).exists():
             result.notes.append(f"The log is {home.run_log(run_id)}")
-            if isinstance(error, InfrastructureError):
+            if isinstance(fault, InfrastructureError):
                 result.notes.append(f"Once the fault is cured, continue with {resume}.")
         if outputs.json_output:
             complain(summary)

@@ -52,15 +52,15 @@ def run(arguments: Sequence[str]) -> int:
     except TestwrightError as error:
         complain(str(error))
         return error.exit_status
+    except SystemExit as leaving:
+        # Typer and Rich answer a closed pipe with 1, which would read as a finding.
+        if isinstance(leaving.__context__, BrokenPipeError):
+            return 128 + signal.SIGPIPE
+        raise
     except Exception as error:
-        import structlog
-
         from testwright import logs
-        from testwright.records.run import Failure
 
-        logs.configure()
-        structlog.get_logger().exception("unexpected error")
-        fault = Failure.of(error).as_error()
+        fault = logs.log_failure(error).as_error()
         complain(str(fault))
         return fault.exit_status
     return status or 0

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from testwright import logs, process
 from testwright.config import Settings
-from testwright.errors import TestwrightError, UsageError
+from testwright.errors import UsageError
 from testwright.records.plan import Plan, Step
 from testwright.records.run import Failure, Run
 from testwright.runtime import durable
@@ -69,7 +69,7 @@ class Runner:
                 raise
             except Exception as error:
                 # On a resumed run, DBOS hands back only a likeness of what the step raised.
-                failure = steps.failure or _logged(error)
+                failure = steps.failure or logs.log_failure(error)
                 self.store.fail(run.run_id, failure)
                 raise failure.as_error() from None
             log.info("run completed")
@@ -95,7 +95,7 @@ class _Steps:
         try:
             output = self._call(step, arguments)
         except Exception as error:
-            self.failure = _logged(error)
+            self.failure = logs.log_failure(error)
             message = str(self.failure.as_error())
             self._store.record_step(*key, "failed", error=message, seconds=time.monotonic() - began)
             raise
@@ -122,10 +122,3 @@ class _Steps:
             self.idle.set()
             # A tool whose children were killed may return or raise anything. Neither is its result.
             process.raise_if_interrupted()
-
-
-def _logged(error: Exception) -> Failure:
-    failure = Failure.of(error)
-    foreseen = isinstance(error, TestwrightError)
-    log.error("run failed", **failure.model_dump(), exc_info=None if foreseen else error)
-    return failure
