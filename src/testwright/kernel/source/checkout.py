@@ -1,5 +1,6 @@
 """Questions to the user's own repository. Nothing here writes to it."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -29,7 +30,8 @@ class Checkout:
         if git.attempt("rev-parse", "--git-dir").returncode:
             return None
         return cls(
-            git,
+            # A revision like `:path` would read the index, and git touches a split one for that.
+            git.using(GIT_INDEX_FILE=os.devnull),
             objects=(folder / git.line("rev-parse", "--git-path", "objects")).resolve(),
             index=folder / git.line("rev-parse", "--git-path", "index"),
             object_format=git.line("rev-parse", "--show-object-format"),

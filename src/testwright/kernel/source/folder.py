@@ -16,6 +16,8 @@ from testwright.kernel.source.store import Store
 _LARGEST_FILE = 64 << 20
 # Git compares each file with all before it in the same pack, so one large pack is slow.
 _FILES_PER_PACK = 8000
+# Before it, `update-index` would make a pack for each file.
+_FIRST_GIT_TO_SHARE_PACKS = (2, 37)
 
 
 @dataclass(frozen=True)
@@ -46,8 +48,7 @@ def record_folder(folder: Path, checkout: Checkout | None, store: Store) -> Fold
     tree_id = writer.line("write-tree", "--missing-ok")
 
     indexed = set(reader.fields("ls-files")) if checkout else set()
-    unwanted = set(filter(products.is_configuration, [*indexed, *new]))
-    unwanted |= indexed & {products.ACCEPTED_FILE}
+    unwanted = set(filter(products.is_never_source, indexed))
     if products.shows_a_build(tracked):
         unwanted |= products.indexed_products(reader, folder, indexed)
     note = f"Nested repositories and files over {_LARGEST_FILE >> 20} MB were left out"
@@ -105,8 +106,10 @@ def _is_storable(folder: Path, path: str) -> bool:
 
 
 def _add(git: Git, folder: Path, paths: list[str]) -> None:
-    git = git.using("core.compression=0")
-    if len(paths) > _FILES_PER_PACK:
+    # Hashing costs so much more that the lightest compression is nearly free. The padding keeps
+    # glibc from handing zlib's buffers back to the system after every file.
+    git = git.using("core.compression=1", MALLOC_TOP_PAD_=str(16 << 20))
+    if len(paths) > _FILES_PER_PACK and git.version() >= _FIRST_GIT_TO_SHARE_PACKS:
         git = git.using("core.bigFileThreshold=1")  # "big" files go straight into a pack
     for start in range(0, len(paths), _FILES_PER_PACK):
         batch = paths[start : start + _FILES_PER_PACK]

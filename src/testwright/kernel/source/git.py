@@ -66,6 +66,9 @@ class Git:
     def fields(self, command: str, *arguments: str) -> list[str]:
         return self.run(command, "-z", *arguments).split("\0")[:-1]
 
+    def version(self) -> tuple[int, ...]:
+        return tuple(map(int, re.findall(r"\d+", self.line("version"))[:2]))
+
     def update_index(self, paths: Iterable[str], *options: str) -> None:
         if names := "".join(f"{path}\0" for path in paths):
             self.run("update-index", *options, "-z", "--stdin", stdin=encode(names))

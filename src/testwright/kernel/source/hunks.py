@@ -49,7 +49,7 @@ def apply_hunks(lines: list[str], hunks: list[Hunk]) -> list[str]:
             raise HunkError(number, hunk)
         drift = at - hunk.index
         result += lines[done:at]
-        stray_cr = "\r" in "".join(hunk.before) and "\r" not in lines[at]
+        stray_cr = "\r" in "".join(hunk.before) and not any("\r" in line for line in lines)
         for line in hunk.lines:
             if line[0] == "+":
                 result.append(line[1:].replace("\r\n", "\n") if stray_cr else line[1:])

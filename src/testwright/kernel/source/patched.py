@@ -11,7 +11,7 @@ from testwright.kernel.source.commits import CommitSnapshots
 from testwright.kernel.source.draft import Draft, InSnapshot, OnDisk, Original
 from testwright.kernel.source.folder import record_folder
 from testwright.kernel.source.names import listed
-from testwright.kernel.source.products import ACCEPTED_FILE, is_configuration
+from testwright.kernel.source.products import is_never_source
 from testwright.kernel.source.records import Revision, Snapshot, Submission
 from testwright.kernel.source.series import Series, read_series
 from testwright.kernel.source.store import Edits, Store, writing_store
@@ -78,7 +78,7 @@ def _apply(series: Series, original: Original, hint: str) -> tuple[Edits, list[E
 
 
 def _source_only(edits: Edits) -> Edits:
-    return {p: file for p, file in edits.items() if p != ACCEPTED_FILE and not is_configuration(p)}
+    return {path: file for path, file in edits.items() if not is_never_source(path)}
 
 
 def _submission(

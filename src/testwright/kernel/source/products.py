@@ -14,6 +14,11 @@ ACCEPTED_FILE = "testwright-accepted.toml"
 _CONFIGURATION = re.compile(r"\.config$|include/config/|(?:arch/[^/]+/)?include/generated/")
 
 
+def is_never_source(path: str) -> bool:
+    """True of a working folder's file, whatever its ignore rules or a patch say."""
+    return path == ACCEPTED_FILE or is_configuration(path)
+
+
 def is_configuration(path: str) -> bool:
     return bool(_CONFIGURATION.match(path))
 
@@ -32,7 +37,7 @@ def unindexed_source(git: Git, folder: Path) -> list[str]:
     """The source files that the index lacks. A nested repository is listed as `name/`."""
     paths = git.fields("ls-files", "--others", *_ignore_options(folder))
     outputs = _output_folders(folder, paths)
-    return [path for path in paths if not path.startswith(outputs) and path != ACCEPTED_FILE]
+    return [path for path in paths if not (path.startswith(outputs) or is_never_source(path))]
 
 
 def indexed_products(git: Git, folder: Path, paths: Collection[str]) -> set[str]:
