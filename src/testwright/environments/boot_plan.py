@@ -19,7 +19,7 @@ from testwright.tool import Context
 
 KVM_DEVICE = Path("/dev/kvm")
 
-# What is left for the kernel's heap and for tests. Each restore takes longer with more.
+# What is left for the kernel's heap and for tests. More makes boots and restores slower.
 _WORKING_MEMORY = 96 * 2**20
 
 _KERNEL_ARGUMENTS = (
@@ -82,8 +82,10 @@ def plan_boot(
         readable=[kernel, initramfs],
         devices=[KVM_DEVICE] if accelerator == "kvm" else [],
     )
-    probe = machine.accelerators[accelerator].clock_probe
-    clock = _run_probe(context, MACHINES / probe) if probe else []
+    facts = machine.accelerators[accelerator]
+    hardware = [*machine.kernel_arguments, *facts.kernel_arguments]
+    if facts.clock_probe:
+        hardware += _run_probe(context, MACHINES / facts.clock_probe)
     with compiled(context, [MACHINES / machine.loader.source], machine.loader.flags) as program:
         loader = program.read_bytes()
     try:
@@ -102,7 +104,7 @@ def plan_boot(
         kernel_entry=kernel_entry,
         initramfs=initramfs,
         memory_mib=memory_mib,
-        arguments=[*machine.kernel_arguments, *clock, *_KERNEL_ARGUMENTS, *arguments],
+        arguments=[*hardware, *_KERNEL_ARGUMENTS, *arguments],
     )
 
 

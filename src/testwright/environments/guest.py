@@ -15,6 +15,7 @@ from testwright.environments.boot_plan import BootPlan, accelerators, plan_boot
 from testwright.environments.channel import Frame, Kind
 from testwright.environments.console import parse_records
 from testwright.environments.qemu import Qemu
+from testwright.environments.snapshot import Snapshot
 from testwright.environments.watch import GuestLost, next_frame
 from testwright.errors import InfrastructureError, SubjectError, TestwrightError, UsageError
 from testwright.tool import Context
@@ -47,7 +48,7 @@ class Reply(NamedTuple):
 
 
 class Guest:
-    """One thread at a time may use it. Its two files must stay in place until it is closed."""
+    """One thread at a time may use it. Its two files are read only during `start`."""
 
     def __init__(
         self,
@@ -101,17 +102,16 @@ class Guest:
                 )
         if self._debugger:  # only now, since a debugger that came during the boot would stop it
             self._debugger.listen()
-            self._replace_qemu()
+        # The QEMU that booted would write the kernel's image to memory again in every restore.
+        self._replace_qemu()
         self._pristine = True
 
     def restore(self) -> None:
         """Go back to the snapshot, in a new QEMU if the old one is of no more use."""
         try:
             if self._pristine:
-                self._qemu.events()
-            elif (
-                isinstance(self._failure, InfrastructureError) or self._qemu.status() == "shutdown"
-            ):
+                self._qemu.status()  # only to see that it answers
+            elif isinstance(self._failure, InfrastructureError):
                 self._replace_qemu()
             else:
                 self._qemu.load()
@@ -195,8 +195,8 @@ class Guest:
 
     def _boot(self, plan: BootPlan) -> None:
         self._plan = plan
-        self._snapshot = os.memfd_create("snapshot")
-        self._resources.callback(os.close, self._snapshot)
+        self._snapshot = Snapshot(plan.memory_mib * 2**20)
+        self._resources.callback(self._snapshot.close)
         self._process = qemu = Qemu(plan, self._snapshot, None)
         qemu.execute("cont")
         timeout = self._context.settings.boot_timeout
@@ -211,9 +211,7 @@ class Guest:
             cause = "the kernel could not unpack the guest's files"
             raise BootFailure(cause, self.boot_console, qemu.registers())
         # Work that is unfinished at the snapshot would be done again after every restore.
-        patience = time.monotonic() + 1
-        while not qemu.is_idle() and time.monotonic() < patience:
-            time.sleep(0.005)
+        qemu.falls_idle(patience=1)
         qemu.save()
 
     def _replace_qemu(self) -> None:

@@ -12,6 +12,7 @@ MACHINES = Path(__file__).parent / "machines"
 class Accelerator(BaseModel, frozen=True, extra="forbid"):
     options: str
     cpu: str
+    kernel_arguments: list[str] = []
     clock_probe: str | None = None
 
 
@@ -25,7 +26,7 @@ class Machine(BaseModel, frozen=True, extra="forbid"):
     emulator: str
     emulator_package: str
     machine: str
-    serial_bus: str
+    devices: list[str]
     idle_marker: str
     elf_machine: str
     library_folders: list[str]

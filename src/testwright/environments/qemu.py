@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import time
+from collections.abc import Callable
 from typing import Any
 
 from testwright import process
@@ -14,16 +15,18 @@ from testwright.environments.channel import Channel
 from testwright.environments.console import Console
 from testwright.environments.monitor import Monitor, MonitorError
 from testwright.environments.sandbox import SYSTEM_PATH
+from testwright.environments.snapshot import Snapshot
 from testwright.errors import InfrastructureError
 
-MONITOR_TIMEOUT = 30.0
+MONITOR_TIMEOUT = 15.0
 
 
 class Qemu:
-    """It starts stopped. `snapshot` is a file that outlasts it, so another can take over."""
+    """It starts stopped. It boots if `snapshot` is not yet taken, and can load it if it is."""
 
-    def __init__(self, plan: BootPlan, snapshot: int, debugger: socket.socket | None) -> None:
+    def __init__(self, plan: BootPlan, snapshot: Snapshot, debugger: socket.socket | None) -> None:
         self.plan = plan
+        self._snapshot = snapshot
         if not shutil.which(plan.machine.emulator, path=SYSTEM_PATH):
             raise InfrastructureError(
                 f"{plan.machine.emulator} is not installed",
@@ -41,10 +44,14 @@ class Qemu:
             descriptors = {name: end.fileno() for name, end in sockets.items()}
             loader = stack.enter_context(os.fdopen(os.memfd_create("loader"), "wb", buffering=0))
             loader.write(plan.loader)
-            descriptors |= {"loader": loader.fileno(), "snapshot": snapshot}
+            descriptors |= {
+                "loader": loader.fileno(),
+                "memory": snapshot.memory,
+                "devices": snapshot.devices,
+            }
             self._child = stack.enter_context(
                 process.Child(
-                    plan.sandbox.wrap(_command(plan, descriptors)),
+                    plan.sandbox.wrap(_command(plan, descriptors, not snapshot.taken)),
                     env=plan.sandbox.environment,
                     stdin=subprocess.PIPE,
                     stdout=self.console.descriptor,
@@ -57,7 +64,9 @@ class Qemu:
                 self._monitor.connect(control, MONITOR_TIMEOUT)
             except MonitorError as error:
                 raise self._failure(str(error)) from error
-            if not os.fstat(snapshot).st_size:
+            shared = {"capability": "x-ignore-shared", "state": True}
+            self.execute("migrate-set-capabilities", capabilities=[shared])
+            if not snapshot.taken:
                 self._format_snapshot()
             self.execute("blockdev-add", driver="qcow2", file="file", node_name="snapshot")
             self._resources = stack.pop_all()
@@ -84,8 +93,14 @@ class Qemu:
     def registers(self) -> str:
         return self._human("info registers").replace("\r", "")
 
-    def is_idle(self) -> bool:
-        return self.plan.machine.idle_marker in self.registers()
+    def falls_idle(self, patience: float) -> bool:
+        """One look would not do, since even an idle kernel spends time on its timer."""
+        deadline = time.monotonic() + patience
+        while self.plan.machine.idle_marker not in self.registers():
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.005)
+        return True
 
     def press_sysrq(self, key: str) -> None:
         self.execute("chardev-send-break", id="console")
@@ -96,28 +111,38 @@ class Qemu:
     def save(self) -> None:
         self.execute("stop")
         self._quietly("savevm pristine")
-        self.console.clear()
+        self._snapshot.save_memory()
 
     def load(self) -> None:
         """Go back to the snapshot, and stay stopped."""
         self.execute("stop")
-        # Before, so that no old request reaches the new guest. After, because QEMU may have
-        # been holding back old answers until there was room for them.
+        self._reset()
         self.channel.discard()
+        self._snapshot.load_memory()
         self._quietly("loadvm pristine")
-        self.channel.discard()
         self.console.clear()
         self.events()
+
+    def _reset(self) -> None:
+        """Even in a stopped guest, the port moves bytes and writes to memory until it is reset."""
+        self.events()
+        self.execute("set-action", reboot="reset")
+        self.execute("system_reset")
+        self._await("reset the machine", lambda: "RESET" in self.events())
+        self.execute("set-action", reboot="shutdown")
 
     def _format_snapshot(self) -> None:
         options = {"driver": "qcow2", "file": "file", "size": 0}
         self.execute("blockdev-create", job_id="format", options=options)
-        deadline = time.monotonic() + MONITOR_TIMEOUT
-        while self.execute("query-jobs")[0]["status"] != "concluded":
-            if time.monotonic() > deadline:
-                raise self._failure("it did not create the snapshot's file")
-            time.sleep(0.002)
+        self._await("format a file", lambda: self.execute("query-jobs")[0]["status"] == "concluded")
         self.execute("job-dismiss", id="format")
+
+    def _await(self, task: str, is_done: Callable[[], bool]) -> None:
+        deadline = time.monotonic() + MONITOR_TIMEOUT
+        while not is_done():
+            if time.monotonic() > deadline:
+                raise self._failure(f"it did not {task} within {MONITOR_TIMEOUT:g} s")
+            time.sleep(0.0005)
 
     def _human(self, line: str) -> str:
         return str(self.execute("human-monitor-command", command_line=line))
@@ -133,20 +158,21 @@ class Qemu:
         return InfrastructureError(f"QEMU failed: {said}", "run `testwright doctor`")
 
 
-def _command(plan: BootPlan, descriptors: dict[str, int]) -> list[str]:
+def _command(plan: BootPlan, descriptors: dict[str, int], booting: bool) -> list[str]:
     accelerator = plan.machine.accelerators[plan.accelerator]
     entry_slot = plan.machine.loader.entry_slot
-    snapshot = descriptors["snapshot"]
+    paths = {name: f"/proc/self/fd/{number}" for name, number in descriptors.items()}
+    size = f"{plan.memory_mib}M"
     options = [
-        ("-machine", plan.machine.machine),
+        ("-machine", f"{plan.machine.machine},memory-backend=memory"),
+        (
+            "-object",
+            f"memory-backend-file,id=memory,size={size},mem-path={paths['memory']},share=on",
+        ),
         ("-accel", accelerator.options),
         ("-cpu", accelerator.cpu),
-        ("-m", f"{plan.memory_mib}M"),
-        ("-kernel", f"/proc/self/fd/{descriptors['loader']}"),
-        ("-device", f"loader,file={str(plan.kernel).replace(',', ',,')}"),
-        ("-device", f"loader,addr={entry_slot},data={plan.kernel_entry},data-len=8"),
-        ("-initrd", str(plan.initramfs)),
-        ("-append", " ".join(plan.arguments)),
+        ("-m", size),
+        ("-kernel", paths["loader"]),
         ("-display", "none"),
         ("-nic", "none"),
         ("-action", "reboot=shutdown,shutdown=pause"),
@@ -155,10 +181,18 @@ def _command(plan: BootPlan, descriptors: dict[str, int]) -> list[str]:
         ("-chardev", f"socket,id=control,fd={descriptors['control']}"),
         ("-mon", "chardev=control,mode=control"),
         ("-chardev", f"socket,id=agent,fd={descriptors['agent']}"),
-        ("-device", f"{plan.machine.serial_bus},max_ports=2"),
+        ("-chardev", "null,id=null"),
+        *(("-device", device) for device in plan.machine.devices),
         ("-device", "virtserialport,chardev=agent,nr=1"),
-        ("-blockdev", f"file,node-name=file,filename=/proc/self/fd/{snapshot},locking=off"),
+        ("-blockdev", f"file,node-name=file,filename={paths['devices']},locking=off"),
     ]
+    if booting:
+        options += [
+            ("-device", f"loader,file={str(plan.kernel).replace(',', ',,')}"),
+            ("-device", f"loader,addr={entry_slot},data={plan.kernel_entry},data-len=8"),
+            ("-initrd", str(plan.initramfs)),
+            ("-append", " ".join(plan.arguments)),
+        ]
     if "debugger" in descriptors:
         listener = f"fd={descriptors['debugger']},server=on,wait=off,nodelay=on"
         options += [("-chardev", f"socket,id=debugger,{listener}"), ("-gdb", "chardev:debugger")]

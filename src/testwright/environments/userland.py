@@ -50,11 +50,7 @@ class Copy:
 
 def validate(rootfs: Path | None, copies: Sequence[Copy]) -> None:
     """Raise the UsageError that `build_initramfs` would, without building anything."""
-    tree = FileTree()
-    if rootfs is None:
-        for folder in ("/bin", "/sbin", "/usr/bin", "/usr/sbin"):
-            tree.make_folder(folder)
-    _add_users_files(tree, rootfs, copies)
+    _add_users_files(FileTree() if rootfs else _program_folders(), rootfs, copies)
 
 
 def build_initramfs(
@@ -73,6 +69,15 @@ def build_initramfs(
         raise UsageError(str(error), "copy only ordinary files that nothing is writing") from error
 
 
+def _program_folders() -> FileTree:
+    """Scripts expect a program now here and now there, so these are all one folder."""
+    tree = FileTree()
+    tree.make_folder("/bin")
+    for alias in ("/sbin", "/usr/bin", "/usr/sbin"):
+        tree.add(alias, Node(stat.S_IFLNK | 0o777, b"/bin"))
+    return tree
+
+
 def _add_busybox(context: Context, tree: FileTree) -> None:
     found = shutil.which("busybox", path=SYSTEM_PATH)
     if not found or read_linkage(Path(found)) != Linkage():
@@ -82,16 +87,14 @@ def _add_busybox(context: Context, tree: FileTree) -> None:
     busybox = Path(found)
 
     def pack(archive: Path) -> None:
-        listing = Sandbox(context.settings.sandbox).run([busybox, "--list-full"], timeout=60)
+        listing = Sandbox(context.settings.sandbox).run([busybox, "--list"], timeout=60)
         if listing.returncode:
             raise InfrastructureError(f"{busybox} cannot list its applets", "reinstall it")
-        base = FileTree()
-        for applet in listing.stdout.decode().split():
-            # Scripts expect an applet now in /bin and now in /usr/bin.
-            for path in (applet, f"usr/{applet}", applet.removeprefix("usr/")):
-                if "/" in applet and not path.startswith("usr/usr/"):
-                    base.add(f"/{path}", Node(stat.S_IFLNK | 0o777, b"/bin/busybox"))
+        base = _program_folders()
         base.add_host_file("/bin/busybox", busybox)
+        for applet in listing.stdout.decode().split():
+            # A kernel with sanitizers makes a hard link much faster than a symbolic one.
+            base.add(f"/bin/{applet}", base.nodes["/bin/busybox"])
         base.add("/etc/passwd", Node(stat.S_IFREG | 0o644, b"root:x:0:0::/work:/bin/sh\n"))
         base.add("/etc/group", Node(stat.S_IFREG | 0o644, b"root:x:0:\n"))
         cpio.write(archive, base.nodes)

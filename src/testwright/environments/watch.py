@@ -14,7 +14,7 @@ Why = Literal["panic", "timeout", "exit"]
 
 _TICK_MS = 20
 _FIRST_WORD_SECONDS = 2.0
-_SILENCE_SECONDS = 0.3
+_SILENCE_SECONDS = 0.5
 _REPORT_SECONDS = 15.0
 _CAUSES = {
     "panic": "the guest's kernel panicked",
@@ -80,7 +80,7 @@ def _lost(qemu: Qemu, why: Why) -> GuestLost:
 def _trace_stacks(qemu: Qemu) -> None:
     """Have the kernel print where it is stuck, by the mildest means that works."""
     # The running task; or else the blocked tasks, or else every task.
-    for key in "wt" if qemu.is_idle() else "l":
+    for key in "wt" if qemu.falls_idle(patience=0.5) else "l":
         start = qemu.console.size
         qemu.press_sysrq(key)
         report = _await_report(qemu, start)

@@ -9,9 +9,23 @@
 #include <string.h>
 #include <unistd.h>
 
+#define USUAL_PAYLOAD (64 * 1024)
+
 struct header frame;
 char *payload;
 int channel;
+
+static size_t capacity;
+
+static void make_room(size_t size)
+{
+	if (size <= capacity)
+		return;
+	capacity = size;
+	payload = realloc(payload, capacity);
+	if (!payload)
+		die("hold a request");
+}
 
 void open_channel(void)
 {
@@ -27,6 +41,7 @@ void open_channel(void)
 	if (channel < 0)
 		die("open its port");
 	globfree(&ports);
+	make_room(USUAL_PAYLOAD + 1);
 }
 
 static void receive_exactly(void *buffer, size_t size)
@@ -47,15 +62,8 @@ static void receive_exactly(void *buffer, size_t size)
 
 void receive_frame(void)
 {
-	static size_t capacity;
-
 	receive_exactly(&frame, sizeof(frame));
-	if (frame.size >= capacity) {
-		capacity = frame.size + 1;
-		payload = realloc(payload, capacity);
-		if (!payload)
-			die("hold a request");
-	}
+	make_room(frame.size + 1UL);
 	receive_exactly(payload, frame.size);
 	payload[frame.size] = 0;
 }

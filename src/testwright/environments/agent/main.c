@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/klog.h>
+#include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <termios.h>
@@ -94,6 +95,8 @@ int main(void)
 	open_channel();
 	open_kernel_log();
 	prepare_commands();
+	/* After a restore, the first page fault costs as much as all the rest of a short request. */
+	mlockall(MCL_CURRENT);
 	end_quiet_boot();
 	answer(send_kernel_log());
 	for (;;) {

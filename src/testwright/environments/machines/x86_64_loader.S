@@ -8,7 +8,7 @@
  */
 
 /* QEMU stores the kernel's entry point here; x86_64.toml has the same address. */
-#define KERNEL_ENTRY		0x1ff000
+#define KERNEL_ENTRY		0x3f000
 
 /* struct hvm_start_info, and what it points to */
 #define INFO_MODULES		16

@@ -1,0 +1,56 @@
+"""A guest's memory, and what it takes to put the guest back as it was. All of it is in memory."""
+
+import fcntl
+import itertools
+import mmap
+import os
+
+_BLOCK = 128 * 1024
+_EMPTY_BLOCK = bytes(_BLOCK)
+
+
+class Snapshot:
+    """QEMU shares `memory` with this process, and saves only the rest of its state, to `devices`.
+
+    Its own way to load memory passes every 32 KiB between two threads, which takes several
+    times as long as a copy, and longer still when the threads are on different cores.
+    """
+
+    def __init__(self, memory_size: int) -> None:
+        self.memory = os.memfd_create("memory", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
+        self.devices = os.memfd_create("devices")
+        self.taken = False
+        self._saved = os.memfd_create("saved-memory")
+        self._size = memory_size
+        self._runs: list[tuple[int, int, bool]] = []  # start, size, and whether it is all zeros
+        os.ftruncate(self.memory, memory_size)
+        fcntl.fcntl(self.memory, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW)
+
+    def save_memory(self) -> None:
+        for empty, starts in itertools.groupby(range(0, self._size, _BLOCK), self._is_empty):
+            run = list(starts)
+            self._runs.append((run[0], len(run) * _BLOCK, empty))
+            if not empty:
+                _copy(self.memory, self._saved, run[0], len(run) * _BLOCK)
+        self.taken = True
+
+    def load_memory(self) -> None:
+        with mmap.mmap(self.memory, self._size) as mapping:
+            for start, size, empty in self._runs:
+                if empty:
+                    mapping.madvise(mmap.MADV_REMOVE, start, size)
+                else:
+                    _copy(self._saved, self.memory, start, size)
+
+    def close(self) -> None:
+        for descriptor in (self.memory, self.devices, self._saved):
+            os.close(descriptor)
+
+    def _is_empty(self, start: int) -> bool:
+        return os.pread(self.memory, _BLOCK, start) == _EMPTY_BLOCK
+
+
+def _copy(source: int, destination: int, start: int, size: int) -> None:
+    end = os.lseek(destination, start, os.SEEK_SET) + size
+    while start < end:
+        start += os.sendfile(destination, source, start, end - start)
