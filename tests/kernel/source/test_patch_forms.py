@@ -64,6 +64,7 @@ FORMS = {
     "bom": "\ufeff" + mail(),
     "no final newline": DIFF[:-1],
     "no trailing space": mail(BODY.replace(" \n", "\n") + "-- \n"),
+    "trailing spaces": DIFF.replace("\n", "  \n"),
     "no final blank line": DIFF.rstrip(),
     "no space before tabs": DIFF.replace("\n \t", "\n\t"),
     "quoted-printable": mail(

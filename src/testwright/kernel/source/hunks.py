@@ -49,10 +49,11 @@ def apply_hunks(lines: list[str], hunks: list[Hunk]) -> list[str]:
             raise HunkError(number, hunk)
         drift = at - hunk.index
         result += lines[done:at]
-        stray_cr = "\r" in "".join(hunk.before) and not any("\r" in line for line in lines)
+        # If the known lines gained white space at their ends on the way, so did the new ones.
+        gained = any(len(line) > len(lines[i]) for i, line in enumerate(hunk.before, at))
         for line in hunk.lines:
             if line[0] == "+":
-                result.append(line[1:].replace("\r\n", "\n") if stray_cr else line[1:])
+                result.append(_without_trailing_space(line[1:]) if gained else line[1:])
                 continue
             if line[0] == " ":
                 result.append(lines[at])
