@@ -1,1 +1,9 @@
 """Capabilities wrapped as tools, and the built-in plans."""
+
+from testwright.tool import Registry
+
+
+def registry() -> Registry:
+    from testwright.catalogue import kernel_check
+
+    return Registry(kernel_check.TOOLS)

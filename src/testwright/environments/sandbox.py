@@ -19,13 +19,22 @@ SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
 
 @dataclass(frozen=True)
 class Sandbox:
-    """Folders keep their own paths inside, so a command reads the same with no sandbox."""
+    """Folders keep their own paths inside, unless `aliases` gives them another."""
 
     kind: str
     readable: Sequence[Path] = ()
     writable: Sequence[Path] = ()
     devices: Sequence[Path] = ()
     variables: Mapping[str, str] = field(default_factory=dict)
+    aliases: Mapping[Path, Path] = field(default_factory=dict)
+
+    def inside(self, path: Path) -> Path:
+        """The path by which a command knows a file of the host."""
+        if self.kind != "none":
+            for folder, alias in self.aliases.items():
+                if path.is_relative_to(folder):
+                    return alias / path.relative_to(folder)
+        return path
 
     @property
     def environment(self) -> dict[str, str]:
@@ -45,8 +54,9 @@ class Sandbox:
             ("--dev-bind", self.devices),
         ):
             for path in paths:
-                mounts += [flag, str(path), str(path)]
-        return [*_bubblewrap(), *mounts, "--chdir", str(cwd or "/tmp"), "--", *words]
+                mounts += [flag, str(path), str(self.inside(path))]
+        start = self.inside(cwd) if cwd else "/tmp"
+        return [*_bubblewrap(), *mounts, "--chdir", str(start), "--", *words]
 
     def run(
         self,

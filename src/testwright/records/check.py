@@ -125,7 +125,8 @@ class TestedFunction(BaseModel):
     role: Literal["changed", "caller", "new"] = Field(
         description="`new` has no base to compare with, and runs on head alone."
     )
-    cases: int
+    cases: int = Field(description="Kept for the generated suite.")
+    inputs: int = Field(default=0, description="Tried, of which the cases are a selection.")
     note: str = Field("", description="Why there are fewer than ten cases, if so.")
 
 

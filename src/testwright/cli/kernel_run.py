@@ -1,0 +1,145 @@
+"""`kernel run`: from its flags to a guest."""
+
+import dataclasses
+import sys
+from pathlib import Path
+
+from testwright import logs
+from testwright.cli.context import open_context
+from testwright.cli.display import complain
+from testwright.cli.kernel_flags import KernelFlags, require_tools
+from testwright.config import Settings
+from testwright.environments.guest import BootFailure
+from testwright.errors import TestwrightError, UsageError
+from testwright.formats.text import safe_line
+from testwright.kernel import session
+from testwright.kernel.build.builder import Builder
+from testwright.kernel.build.configure import check_defconfig
+from testwright.kernel.build.recipe import BuildOptions, Recipe
+from testwright.kernel.build.workspace import BuildFailure
+from testwright.kernel.execute.machine import Machine
+from testwright.kernel.replay import REPLAY_FILE, Replay
+from testwright.kernel.source import snapshot_of
+
+OWN_FAULT = 125
+
+
+def run(
+    flags: KernelFlags,
+    command: list[str],
+    *,
+    finding_id: str | None,
+    on: str | None,
+    timeout: float | None,
+    gdb_port: int | None,
+) -> int:
+    if finding_id and command:
+        raise UsageError("--finding runs its own test", "leave the command out")
+    if on and (not finding_id or flags.names_a_change):
+        raise UsageError(
+            "--on picks a side for --finding", "use it with that, and without --patch or --base"
+        )
+    if timeout is not None and not timeout >= 0:
+        raise UsageError("--timeout is negative", "give seconds, or 0 for no limit")
+    try:
+        return _run(flags, command, finding_id, on, timeout, gdb_port)
+    except UsageError:
+        raise
+    except Exception as error:
+        _show_log(error)
+        fault = error if isinstance(error, TestwrightError) else logs.log_failure(error).as_error()
+        complain(str(fault))
+        return OWN_FAULT
+
+
+def _run(
+    flags: KernelFlags,
+    command: list[str],
+    finding_id: str | None,
+    on: str | None,
+    timeout: float | None,
+    gdb_port: int | None,
+) -> int:
+    settings, options = flags.settings(), flags.options()
+    replay = _replay_of(settings, finding_id) if finding_id else None
+    if replay and options != BuildOptions():
+        raise UsageError("--finding builds as its check did", "leave out the flags of the build")
+    options = replay.options if replay else options
+    flags, command = _with_program(flags, command)
+    userland = flags.userland()
+    if timeout is None and command:
+        timeout = settings.test_timeout
+
+    def work(machine: Machine) -> int:
+        if replay:
+            return session.run_reproducer(machine, replay)
+        return machine.guest.attach(command, timeout=timeout or None)
+
+    with open_context(settings) as context, Builder(context, options) as builder:
+        recipe = _recipe(builder, flags, replay, on)
+        return session.in_guest(builder, recipe, userland, gdb_port, work)
+
+
+def _recipe(builder: Builder, flags: KernelFlags, replay: Replay | None, on: str | None) -> Recipe:
+    context = builder.context
+    checked_here = replay and replay.tree == flags.tree.resolve()
+    if (
+        replay
+        and not flags.names_a_change
+        and (on or ("head" if checked_here else "tree")) != "tree"
+    ):
+        require_tools(context.settings, builder.options)
+        context.progress(f"Replaying on the {on or 'head'} of the check")
+        return session.kernel_as_checked(builder, replay, "base" if on == "base" else "head")
+    revision = flags.submission(context).whole if flags.names_a_change else None
+    snapshot = revision.head if revision else snapshot_of(flags.tree, context.cache)
+    check_defconfig(builder.source(snapshot), builder.options)
+    require_tools(context.settings, builder.options)
+    wishes = replay.wishes if replay else []
+    if revision:
+        recipe = session.kernel_of_change(builder, revision, wishes)
+    else:
+        recipe = session.kernel_of_tree(builder, snapshot, wishes)
+    return session.with_reproducer(recipe, replay) if replay else recipe
+
+
+def _replay_of(settings: Settings, finding_id: str) -> Replay:
+    from testwright.cli.checks import find_finding  # the database, which a command does not need
+
+    finding, _ = find_finding(settings, finding_id)
+    if REPLAY_FILE not in finding.evidence:
+        raise UsageError(
+            f"finding {finding_id} is a {finding.kind}, and has nothing to run", "repeat the check"
+        )
+    return Replay.model_validate_json(Path(finding.evidence[REPLAY_FILE]).read_bytes())
+
+
+def _with_program(flags: KernelFlags, command: list[str]) -> tuple[KernelFlags, list[str]]:
+    """A program that is given by a path on the host goes into the guest."""
+    if not command or "/" not in command[0] or not Path(command[0]).is_file():
+        return flags, command
+    program = Path(command[0])
+    # The guest has its own /bin/sh.
+    if program.is_absolute() and (
+        flags.rootfs
+        or (
+            program.parent.name in ("bin", "sbin")
+            and len(program.parts) <= 4
+            and program.parts[1] in ("bin", "sbin", "usr")
+        )
+    ):
+        return flags, command
+    inside = f"/work/{program.name}"
+    copies = [*flags.copies, f"{program}:{inside}"]
+    return dataclasses.replace(flags, copies=copies), [inside, *command[1:]]
+
+
+def _show_log(error: Exception) -> None:
+    if isinstance(error, session.KernelCrashed):
+        log = error.report
+    elif isinstance(error, BuildFailure):
+        log = error.output
+    else:
+        log = error.console if isinstance(error, BootFailure) else ""
+    for line in log.splitlines()[-200:]:
+        print(safe_line(line), file=sys.stderr)

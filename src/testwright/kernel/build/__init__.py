@@ -1,0 +1,1 @@
+"""Configures and builds kernels from private copies of the source, and caches them."""

@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * Calls kernel functions and runs KUnit suites for the host, so that a new
+ * input needs no new build. A write to debugfs's "testwright" is a request,
+ * and the next read is its reply. execute/protocol.py is the other end.
+ */
+#include <kunit/test.h>
+#include <linux/completion.h>
+#include <linux/debugfs.h>
+#include <linux/fs.h>
+#include <linux/kallsyms.h>
+#include <linux/kthread.h>
+#include <linux/slab.h>
+#include <linux/string.h>
+#include <linux/uaccess.h>
+#include <asm/sections.h>
+
+#include "trace.h"
+
+#define MAX_ARGUMENTS	16
+#define MAX_BLOCKS	32
+#define MAX_LINKS	32
+#define MAX_TRAFFIC	(128 * 1024)
+#define IN_ARGUMENTS	U32_MAX
+
+enum operation { CALL, CALL_FOR_TEXT, RUN_SUITE, LIST_SUITES, NOTHING };
+
+/* Store the address of block @target at @offset in block @holder, or in the arguments. */
+struct link {
+	u32 holder, offset, target;
+};
+
+struct request {
+	u32 operation;
+	u32 block_count;
+	u32 link_count;
+	u32 unused;
+	char name[256];
+	u64 arguments[MAX_ARGUMENTS];
+	u32 block_sizes[MAX_BLOCKS];
+	struct link links[MAX_LINKS];
+	u8 contents[];
+};
+
+struct reply {
+	u64 result;
+	u64 block_addresses[MAX_BLOCKS];
+	char text[256];
+	struct testwright_trace trace;
+	u8 contents[];
+};
+
+static u64 request_space[MAX_TRAFFIC / 8];
+static u64 reply_space[(sizeof(struct reply) + MAX_TRAFFIC) / 8];
+static struct request *const request = (void *)request_space;
+static struct reply *const reply = (void *)reply_space;
+static size_t reply_size;
+static DECLARE_COMPLETION(call_done);
+
+/* Calls run in a kernel thread, as KUnit cases do, so that a reproducer sees the same. */
+static int call_thread(void *address)
+{
+	u64 (*thunk)(u64 *arguments) = address;
+
+	testwright_trace_start(&reply->trace);
+	if (thunk)
+		reply->result = thunk(request->arguments);
+	testwright_trace_stop();
+	complete(&call_done);
+	return 0;
+}
+
+static int call(void *thunk)
+{
+	u8 *blocks[MAX_BLOCKS];
+	struct task_struct *thread;
+	size_t offset = 0;
+	u32 i;
+
+	/*
+	 * Each block has its exact size, so that KASAN sees a step past its
+	 * end. None is freed: the function may have kept it, or freed it.
+	 */
+	for (i = 0; i < request->block_count; i++) {
+		blocks[i] = kmalloc(request->block_sizes[i], GFP_KERNEL);
+		if (!blocks[i])
+			return -ENOMEM;
+		memcpy(blocks[i], request->contents + offset, request->block_sizes[i]);
+		offset += request->block_sizes[i];
+		reply->block_addresses[i] = (unsigned long)blocks[i];
+	}
+	for (i = 0; i < request->link_count; i++) {
+		struct link *link = &request->links[i];
+		u8 *holder = link->holder == IN_ARGUMENTS ? (u8 *)request->arguments :
+							    blocks[link->holder];
+
+		memcpy(holder + link->offset, &blocks[link->target], sizeof(void *));
+	}
+
+	thread = kthread_run(call_thread, thunk, "testwright");
+	if (IS_ERR(thread))
+		return PTR_ERR(thread);
+	wait_for_completion(&call_done);
+
+	for (offset = 0, i = 0; i < request->block_count; i++) {
+		memcpy(reply->contents + offset, blocks[i], request->block_sizes[i]);
+		offset += request->block_sizes[i];
+	}
+	reply_size += offset;
+	if (request->operation == CALL_FOR_TEXT)
+		strncpy_from_kernel_nofault(reply->text, (void *)(unsigned long)reply->result,
+					    sizeof(reply->text));
+	return 0;
+}
+
+extern struct kunit_suite *const __kunit_suites_start[], *const __kunit_suites_end[];
+
+/* Before Linux 6.8, suites that are freed after the boot are in this list too. */
+#define for_each_suite(suite)								\
+	for (suite = __kunit_suites_start; suite < __kunit_suites_end; suite++)		\
+		if (!init_section_contains(*suite, sizeof(**suite)) &&			\
+		    !init_section_contains((*suite)->test_cases, sizeof(struct kunit_case)))
+
+static int run_suite(void)
+{
+	struct kunit_suite *const *suite;
+
+	for_each_suite(suite) {
+		if (!strcmp((*suite)->name, request->name))
+			return __kunit_test_suites_init(suite, 1);
+	}
+	return -ENOENT;
+}
+
+static int list_suites(void)
+{
+	struct kunit_suite *const *suite;
+	size_t length = 0;
+
+	for_each_suite(suite) {
+		length += scnprintf((char *)reply->contents + length, MAX_TRAFFIC - length,
+				    "%s\n", (*suite)->name);
+	}
+	reply_size += length;
+	return 0;
+}
+
+static int serve(void)
+{
+	void *thunk;
+
+	switch (request->operation) {
+	case RUN_SUITE:
+		return run_suite();
+	case LIST_SUITES:
+		return list_suites();
+	case NOTHING:
+		return call(NULL);
+	default:
+		thunk = (void *)kallsyms_lookup_name(request->name);
+		return thunk ? call(thunk) : -ENOENT;
+	}
+}
+
+static ssize_t take_request(struct file *file, const char __user *from, size_t size, loff_t *at)
+{
+	if (size < sizeof(*request) || size > MAX_TRAFFIC)
+		return -EINVAL;
+	if (copy_from_user(request, from, size))
+		return -EFAULT;
+	memset(reply, 0, sizeof(*reply));
+	reply_size = sizeof(*reply);
+	return serve() ?: size;
+}
+
+static ssize_t give_reply(struct file *file, char __user *to, size_t size, loff_t *at)
+{
+	return simple_read_from_buffer(to, size, at, reply, reply_size);
+}
+
+static const struct file_operations operations = {
+	.write = take_request,
+	.read = give_reply,
+	.llseek = default_llseek,
+};
+
+static int __init testwright_init(void)
+{
+	debugfs_create_file("testwright", 0600, NULL, NULL, &operations);
+	return 0;
+}
+late_initcall(testwright_init);

@@ -1,0 +1,80 @@
+"""Everything that decides what a kernel build produces."""
+
+import hashlib
+import re
+from importlib import resources
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict
+
+from testwright.errors import UsageError
+from testwright.kernel.source import Snapshot, SourceTree
+
+SOURCE_ARCH = "x86"
+DRIVER_FOLDER = "testwright"
+_OWN_VARIABLES = {"O", "M", "KBUILD_OUTPUT", "KBUILD_EXTMOD", "KCONFIG_CONFIG", "ARCH", "SRCARCH"}
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+class BuildOptions(BaseModel):
+    """The user's say in the build. Configuration files are held as their text."""
+
+    model_config = ConfigDict(frozen=True)
+
+    defconfig: str | None = None
+    config: str | None = None
+    fragments: tuple[str, ...] = ()
+    llvm: bool = False
+    make_arguments: tuple[str, ...] = ()
+
+    def check(self) -> None:
+        if self.defconfig and self.config is not None:
+            raise UsageError("--defconfig and --config both name a starting point", "give one")
+        for argument in self.make_arguments:
+            assignment = re.match(r"(\w+)\+?=", argument)
+            if not assignment:
+                raise UsageError(f"--make-arg {argument!r} is no assignment", "write NAME=VALUE")
+            if assignment[1] in _OWN_VARIABLES:
+                raise UsageError(
+                    f"--make-arg cannot set {assignment[1]}",
+                    "leave it out: the kernel is built for x86-64, in the cache",
+                )
+
+    @property
+    def variables(self) -> list[str]:
+        return ["ARCH=x86_64", *["LLVM=1"] * self.llvm, *self.make_arguments]
+
+    @property
+    def toolchain_folders(self) -> list[Path]:
+        """Installations that make arguments point into, which the sandbox has to show."""
+        named = re.findall(r"^\w+\+?=(/\S+)", "\n".join(self.make_arguments), re.MULTILINE)
+        folders = [Path(path) if Path(path).is_dir() else Path(path).parent for path in named]
+        roots = [folder.parent if folder.name == "bin" else folder for folder in folders]
+        return [root for root in roots if root.is_dir() and root != Path("/")]
+
+
+class Recipe(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    source: Snapshot
+    config: str
+    """The artifact key of a settled .config."""
+    appendices: dict[str, str] = {}
+    """Text to add to the end of a source file, or the text of a new file."""
+
+    def plus(self, appendices: dict[str, str]) -> "Recipe":
+        return self.model_copy(update={"appendices": self.appendices | appendices})
+
+
+def overlay(source: SourceTree, appendices: dict[str, str]) -> dict[str, bytes]:
+    """The files that a build sees in place of the source's: the appendices, and the driver."""
+    driver = resources.files(__package__).joinpath("driver")
+    additions = {f"{DRIVER_FOLDER}/{file.name}": file.read_text() for file in driver.iterdir()}
+    additions["Kbuild"] = f"obj-y += {DRIVER_FOLDER}/\n"
+    return {
+        path: (source.read(path) + b"\n" if path in source else b"") + text.encode()
+        for path, text in (additions | appendices).items()
+    }

@@ -1,0 +1,1 @@
+"""Reads what a patch changes, from the source alone."""

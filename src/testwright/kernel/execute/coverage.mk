@@ -1,0 +1,6 @@
+# Goes at the end of scripts/Makefile.lib. Where a Makefile turns coverage off, it has its
+# reasons; but outside arch/, those for KCOV are only about noise.
+testwright-refuses = $(filter n,$($(1)_$(basetarget).o) $($(1)))
+testwright-traced = $(if $(and $(filter arch/%,$@),$(call testwright-refuses,KCOV_INSTRUMENT)),,y)
+testwright-flags = $(CFLAGS_GCOV) $(if $(testwright-traced),-fsanitize-coverage=trace-pc -fsanitize-coverage=trace-cmp)
+_c_flags += $(if $(filter $(TESTWRIGHT_MEASURED),$@),$(if $(call testwright-refuses,GCOV_PROFILE),,$(testwright-flags)))

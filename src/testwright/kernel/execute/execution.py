@@ -1,0 +1,229 @@
+"""Boots both sides, and runs the tree's suites and the generated cases on them."""
+
+import contextlib
+from collections.abc import Callable, Mapping
+
+from pydantic import BaseModel
+
+from testwright.environments.guest import BootFailure, GuestLost
+from testwright.kernel.build.builder import Builder
+from testwright.kernel.build.recipe import Recipe
+from testwright.kernel.change.analysis import Change
+from testwright.kernel.crashes import Crash, find_crashes
+from testwright.kernel.execute import own_suites
+from testwright.kernel.execute.coverage import Counts, read_counts, reset_counters
+from testwright.kernel.execute.explore import CALL_TIMEOUT, Exploration, Explorer
+from testwright.kernel.execute.instrument import Instrumented
+from testwright.kernel.execute.machine import CallRefused, Machine, SuiteRun, Userland, booted
+from testwright.kernel.execute.own_suites import SuiteComparison
+from testwright.kernel.execute.witness import Witness, witnesses
+from testwright.kernel.generate.target import Target
+from testwright.kernel.generate.trial import Fault
+from testwright.kernel.setups import Failure, Setups
+from testwright.kernel.sides import Side, on_each
+from testwright.kernel.survey.survey import Survey
+
+Lines = dict[Side, dict[str, set[int]]]
+
+
+class Called(BaseModel):
+    exploration: Exploration
+    witnesses: list[Witness] = []
+    unstable: bool = False
+    ran: Lines = {}
+
+
+class Execution(BaseModel):
+    setups: Setups
+    executable: Lines = {}
+    """The lines that gcov counts."""
+    suites: list[SuiteComparison] = []
+    ran_in_suites: dict[str, Lines] = {}
+    called: dict[str, Called] = {}
+    """By target."""
+    boot_faults: dict[Side, Fault] = {}
+    """What one side alone reported while it booted."""
+    obstacle: str = ""
+    """Why nothing could be called or measured, if so."""
+
+
+def execute(
+    builder: Builder, change: Change, survey: Survey, built: Instrumented, userland: Userland
+) -> Execution:
+    result = Execution(setups=built.setups.model_copy(deep=True))
+    if not result.setups.sides:
+        return result
+    with contextlib.ExitStack() as stack:
+        session = _Session(builder, change, survey, result, userland, stack)
+        session.boot(built)
+        if not result.setups.sides:
+            return result
+        for file in survey.test_files:
+            session.run_suites_of(file)
+        if not built.callable:
+            result.obstacle = "the kernel does not link with direct calls to the changed code"
+        for target in survey.targets if not result.obstacle else []:
+            session.call(target)
+    return result
+
+
+class _Session:
+    def __init__(
+        self,
+        builder: Builder,
+        change: Change,
+        survey: Survey,
+        result: Execution,
+        userland: Userland,
+        stack: contextlib.ExitStack,
+    ) -> None:
+        self._builder, self._change, self._survey, self._result = builder, change, survey, result
+        self._userland, self._stack = userland, stack
+        self._progress = builder.context.progress
+        self._machines: dict[Side, Machine] = {}
+        self._files = {
+            file for edit in change.edits for file in (edit.base.file, edit.head.file)
+        } | {each.file for effect in survey.effects for each in effect.affected}
+
+    def boot(self, built: Instrumented) -> None:
+        setups = self._result.setups
+        self._progress(f"Booting {' and '.join(setups.sides)}")
+
+        def start(side: Side) -> None:
+            try:
+                self._machines[side] = self._start(built.recipes[side], side)
+            except BootFailure:
+                # Only a kernel with nothing added, on a second try, can put a side at fault.
+                try:
+                    self._machines[side] = self._start(setups.recipes[side], side)
+                    self._result.obstacle = "the kernel does not boot with coverage on this code"
+                except BootFailure as failure:
+                    output = f"{failure}\n{failure.console}"
+                    setups.failures[side] = Failure(
+                        stage="boot", output=output, state=failure.state
+                    )
+
+        on_each(start, setups.sides)
+        if len(self._machines) == 2 and _lone_reports(self._machines):
+            plain = on_each(lambda side: self._start(setups.recipes[side], side))
+            for side, crash in _lone_reports(plain).items():
+                console, state = plain[side].guest.boot_console, plain[side].state()
+                self._result.boot_faults[side] = Fault(
+                    crash=crash, title=crash.title, console=console, state=state
+                )
+        if setups.sides:
+            self._background = on_each(
+                lambda side: self._measure(side, lambda m: m.idle(1)), setups.sides
+            )
+            self._result.executable = {
+                side: {file: set(lines) for file, lines in counts.items()}
+                for side, counts in self._background.items()
+            }
+
+    def run_suites_of(self, file: str) -> None:
+        text = self._builder.source(self._change.revision.head).text(file)
+        for machine in self._machines.values():
+            machine.reset()
+        listed = {side: machine.suites() for side, machine in self._machines.items()}
+        # A macro may have made the names; there are then few suites but this file's.
+        names = [name for name in listed["head"] if f'"{name}"' in text] or listed["head"]
+        for name in [
+            name for name in dict.fromkeys(names) if name not in self._result.ran_in_suites
+        ]:
+            self._progress(f"Running the KUnit suite {name}")
+            runs: dict[Side, SuiteRun] = {}
+
+            def run(side: Side, name: str = name, runs: dict[Side, SuiteRun] = runs) -> Counts:
+                return self._measure(side, lambda m: runs.update({side: m.run_suite(name)}))
+
+            counts = on_each(run, [side for side in sorted(listed) if name in listed[side]])
+            first = own_suites.compare(name, file, dict(sorted(runs.items())))
+            self._result.suites.append(own_suites.confirmed(self._machines, first))
+            self._result.ran_in_suites[name] = {
+                side: _beyond(counts[side], self._background[side]) for side in counts
+            }
+
+    def call(self, target: Target) -> None:
+        self._progress(f"Calling {target.name}()")
+        machines = {
+            side: self._machines[side] for side in target.interfaces if side in self._machines
+        }
+        explorer = Explorer(machines, target)
+        try:
+            called = Called(exploration=explorer.explore())
+        except CallRefused as refusal:
+            self._result.called[target.key] = Called(
+                exploration=Exploration(inputs=0, kept=[], note=refusal.cause)
+            )
+            return
+        called.witnesses, called.unstable = witnesses(machines, target, explorer)
+        trials = [
+            *explorer.covering,
+            *called.exploration.kept,
+            *(w.trial for w in called.witnesses),
+        ]
+
+        def lines_run(side: Side) -> dict[str, set[int]]:
+            batch = [trial.case for trial in trials if not trial.outcomes[side].fault]
+            counts = self._measure(side, lambda m: m.call(target, side, batch, 5 * CALL_TIMEOUT))
+            background = self._background[side]
+            if not any(any(lines.values()) for lines in background.values()):
+                return _beyond(counts, background)
+            # The driver and the agent use this code too, so count only what they do not explain.
+            background = self._measure(side, lambda machine: machine.idle(len(batch)))
+            return _beyond(counts, background, direct=(target.file, self._span(side, target)))
+
+        called.ran = on_each(lines_run, list(machines))
+        self._result.called[target.key] = called
+
+    def _span(self, side: Side, target: Target) -> range:
+        """The target's own lines, if it is one of the edits."""
+        spans = [
+            e.on(side).span
+            for e in self._change.edits
+            if (e.file, e.name) == (target.file, target.name)
+        ]
+        return next((range(span[0], span[1] + 1) for span in spans if span), range(0))
+
+    def _start(self, recipe: Recipe, side: Side) -> Machine:
+        kernel = self._builder.kernel(recipe, side)
+        return self._stack.enter_context(booted(self._builder.context, kernel, self._userland))
+
+    def _measure(self, side: Side, work: Callable[[Machine], object]) -> Counts:
+        """What `work` runs in a pristine kernel. A kernel that dies takes its counters along."""
+        machine = self._machines[side]
+        objects = [place.object for place in self._survey.measured[side].values()]
+        machine.reset()
+        try:
+            reset_counters(machine)
+            work(machine)
+            counts = read_counts(self._builder, machine, objects)
+        except GuestLost:
+            return {}
+        return {file: lines for file, lines in counts.items() if file in self._files}
+
+
+def _beyond(
+    counts: Counts, background: Counts, direct: tuple[str, range] = ("", range(0))
+) -> dict[str, set[int]]:
+    """The lines that a test ran. Those that run anyway count only in the function called."""
+
+    def counted(file: str, line: int, count: int) -> bool:
+        anyway = background.get(file, {}).get(line, 0)
+        return count > anyway and (not anyway or (file == direct[0] and line in direct[1]))
+
+    return {
+        file: {line for line, count in lines.items() if counted(file, line, count)}
+        for file, lines in counts.items()
+    }
+
+
+def _lone_reports(machines: Mapping[Side, Machine]) -> dict[Side, Crash]:
+    """For each side, its first report during the boot that the other side did not make."""
+    reports = {side: find_crashes(machine.guest.boot_console) for side, machine in machines.items()}
+    shared = set.intersection(*({crash.signature for crash in each} for each in reports.values()))
+    return {
+        side: lone[0]
+        for side, each in reports.items()
+        if (lone := [crash for crash in each if crash.signature not in shared])
+    }

@@ -1,0 +1,202 @@
+"""Calls one function on both sides with more and more inputs, steered by what they reach."""
+
+import itertools
+import random
+import time
+from collections.abc import Iterable, Mapping, Sequence
+
+from pydantic import BaseModel
+
+from testwright.kernel.execute.limits import Limits
+from testwright.kernel.execute.machine import Machine
+from testwright.kernel.execute.protocol import comparisons_in
+from testwright.kernel.generate import cases
+from testwright.kernel.generate.memory import ROOMY
+from testwright.kernel.generate.slots import Case, class_of, slots_of
+from testwright.kernel.generate.target import Target
+from testwright.kernel.generate.trial import ELSEWHERE, RESULT, Outcome, Trial
+from testwright.kernel.sides import Side
+
+ENOUGH_CASES = 10
+CALL_TIMEOUT = 2.0
+_KEPT_CASES = range(15, 41)
+_BATCH = 48
+_FEWEST_ROUNDS, _MOST_ROUNDS, _CASES_A_ROUND = 2, 6, 150
+_SECONDS_A_FUNCTION = 30
+_SLOW_CALL = 0.25
+_MOST_FAULTS, _MOST_HANGS = 24, 3
+_FAULTS_BEFORE_ANY_SUCCESS = 8
+# An edge counts as new again when it is taken 2, 3, 4, 8, 16, 32 or 128 times.
+_BY_COUNT = bytes(
+    0 if n == 0 else 1 << sum(n >= step for step in (2, 3, 4, 8, 16, 32, 128)) for n in range(256)
+)
+_TAKEN = bytes(min(n, 1) for n in range(256))
+
+
+class Exploration(BaseModel):
+    inputs: int
+    kept: list[Trial]
+    """The cases of the generated suite."""
+    note: str = ""
+    """Why they are too few."""
+    cut_short: bool = False
+    opaque: bool = False
+    """It gave pointers to memory that was not compared."""
+
+
+def run_on_both(
+    machines: Mapping[Side, Machine], target: Target, batch: Sequence[Case], timeout: float
+) -> list[Trial]:
+    """Both sides see the same calls in the same order, up to and including the first fault."""
+    outcomes: dict[Side, list[Outcome]] = {}
+    for side in sorted(target.interfaces.keys() & machines.keys()):
+        outcomes[side] = machines[side].call(target, side, batch, timeout)
+        batch = batch[: len(outcomes[side])]
+    if any(each[-1].fault for each in outcomes.values()):
+        for side in outcomes:
+            machines[side].reset()
+    return [
+        Trial(case=case, outcomes={side: each[index] for side, each in outcomes.items()})
+        for index, case in enumerate(batch)
+    ]
+
+
+class Explorer:
+    def __init__(self, machines: Mapping[Side, Machine], target: Target) -> None:
+        self._machines, self._target = machines, target
+        self.slots = slots_of(target)
+        self.trials: list[Trial] = []
+        self.covering: list[Trial] = []
+        """Those that took an edge that no earlier one took."""
+        self._corpus: list[Trial] = []
+        self._seen: dict[tuple[Side, bytes], int] = {}
+        self._tried: set[tuple[tuple[str, object], ...]] = set()
+        self._limits = Limits()
+        self._chance = random.Random(target.name)
+        self._deadline = time.monotonic() + _SECONDS_A_FUNCTION
+        self._faults = self._hangs = self._successes = 0
+
+    def explore(self) -> Exploration:
+        for machine in self._machines.values():
+            machine.reset()
+        self._begin()
+        if self._corpus:
+            self._run(cases.edge_cases(self.slots, self._corpus[0].case))
+            self._run(self._corpus[0].case | each for each in cases.every_case(self.slots))
+        steered_from = 0
+        for round_ in range(_MOST_ROUNDS if self._corpus and self.slots else 0):
+            fresh, steered_from = self._corpus[steered_from:], len(self._corpus)
+            if round_ >= _FEWEST_ROUNDS and (not fresh or any(t.difference for t in self.trials)):
+                break
+            self._run(self._steer(fresh))
+            parents = [self._chance.choice(self._corpus).case for _ in range(_CASES_A_ROUND)]
+            self._run(cases.mutated(self.slots, parent, self._chance) for parent in parents)
+        kept = self._kept()
+        return Exploration(
+            inputs=len(self.trials),
+            kept=kept,
+            note=self._why_few() if len(kept) < ENOUGH_CASES else "",
+            cut_short=time.monotonic() > self._deadline,
+            opaque=any(ELSEWHERE in trial.expected.values.values() for trial in self.trials),
+        )
+
+    def _begin(self) -> None:
+        ordinary = cases.ordinary_cases(self.slots)
+        self._run(ordinary[:2])
+        faults = [trial.expected.fault for trial in self.trials]
+        if all(fault and fault.crash and fault.crash.kind == "out-of-bounds" for fault in faults):
+            ordinary = [case | {ROOMY: 1} for case in ordinary]
+        self._run(ordinary)
+
+    def _steer(self, parents: list[Trial]) -> list[Case]:
+        """A fair share from each parent, so that one long loop does not crowd out the rest."""
+        streams = []
+        for trial in parents:
+            met = dict.fromkeys(c for each in trial.outcomes.values() for c in comparisons_in(each))
+            # The last comparisons are the ones that the call had to get furthest for.
+            streams.append(cases.steered(self.slots, trial.case, reversed(met)))
+        mixed = (case for turn in itertools.zip_longest(*streams) for case in turn if case)
+        fresh = (case for case in mixed if tuple(case.items()) not in self._tried)
+        return list(itertools.islice(fresh, 3 * _CASES_A_ROUND))
+
+    def _run(self, proposed: Iterable[Case]) -> None:
+        unique = {tuple(case.items()): case for case in proposed}
+        queue = [case for key, case in unique.items() if key not in self._tried]
+        self._tried.update(unique)
+        while (queue := list(filter(self._limits.allow, queue))) and not self._exhausted():
+            done = run_on_both(self._machines, self._target, queue[:_BATCH], CALL_TIMEOUT)
+            queue = queue[len(done) :]
+            for trial in done:
+                self._learn(trial)
+
+    def _exhausted(self) -> bool:
+        made_up = any(parameter.partial for parameter in self._target.interface.parameters)
+        patience = _MOST_FAULTS if self._successes else 3 if made_up else _FAULTS_BEFORE_ANY_SUCCESS
+        return (
+            self._faults >= patience
+            or self._hangs >= _MOST_HANGS
+            or time.monotonic() > self._deadline
+        )
+
+    def _learn(self, trial: Trial) -> None:
+        result = trial.expected.values.get(RESULT)
+        refused = str(result).startswith("ERR_PTR") or (
+            isinstance(result, int) and -4096 < result < -1
+        )
+        trial.input_class = class_of(trial.case, self.slots)
+        if refused and trial.input_class == "boundary":
+            trial.input_class = "error"
+        self.trials.append(trial)
+        self._faults += not trial.clean
+        self._hangs += any(each.fault and each.fault.hang for each in trial.outcomes.values())
+        if not trial.clean or max(each.seconds for each in trial.outcomes.values()) > _SLOW_CALL * (
+            1 + (not self._successes) * 8
+        ):
+            self._limits.note_costly(trial.case)
+        else:
+            self._limits.note_fine(trial.case)
+        if trial.expected.fault:
+            return
+        self._successes += 1
+        if self._is_new(trial, _TAKEN) or not self.covering:
+            self.covering.append(trial)
+        if self._is_new(trial, _BY_COUNT) or not self._corpus:
+            self._corpus.append(trial)
+
+    def _is_new(self, trial: Trial, buckets: bytes) -> bool:
+        new = False
+        for side, outcome in trial.outcomes.items():
+            edges, seen = (
+                int.from_bytes(outcome.edges.translate(buckets)),
+                self._seen.get((side, buckets), 0),
+            )
+            new = new or bool(edges & ~seen)
+            self._seen[side, buckets] = seen | edges
+        return new
+
+    def _kept(self) -> list[Trial]:
+        """Those that add coverage, filled up from each class of input in turn."""
+        kept = [trial for trial in self.covering if trial.clean][: _KEPT_CASES.stop - 4]
+        by_class: dict[str, list[Trial]] = {"ordinary": [], "boundary": [], "error": []}
+        chosen = set(map(id, kept))
+        for trial in self.trials:
+            if trial.clean and id(trial) not in chosen:
+                by_class[trial.input_class].append(trial)
+        spread = [each[:: max(1, len(each) // _KEPT_CASES.start)] for each in by_class.values()]
+        spread[0] = by_class["ordinary"]
+        others = [trial for turn in itertools.zip_longest(*spread) for trial in turn if trial]
+        kept += others[: max(_KEPT_CASES.start - len(kept), len(by_class))]
+        return sorted(kept, key=lambda trial: list(by_class).index(trial.input_class))
+
+    def _why_few(self) -> str:
+        faults = [trial for trial in self.trials if not trial.clean]
+        if not self.slots:
+            return "it takes no argument that can vary"
+        if time.monotonic() > self._deadline:
+            return f"it used up its {_SECONDS_A_FUNCTION} s"
+        if not faults:
+            return f"it can be given only {len(self.trials)} different inputs"
+        fault = next(each.fault for each in faults[0].outcomes.values() if each.fault)
+        return (
+            f"{len(faults)} of {len(self.trials)} inputs ended in a fault, such as: {fault.title}"
+        )

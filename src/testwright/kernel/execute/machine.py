@@ -1,0 +1,163 @@
+"""One side's kernel, booted, as the tests use it."""
+
+import contextlib
+import os
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from testwright.environments.guest import Guest, GuestLost
+from testwright.environments.userland import Copy, build_initramfs
+from testwright.errors import InfrastructureError
+from testwright.formats import ktap
+from testwright.kernel.build.builder import Kernel
+from testwright.kernel.crashes import find_crashes
+from testwright.kernel.execute.protocol import (
+    DEVICE,
+    Call,
+    Operation,
+    listed_suites,
+    plain_request,
+)
+from testwright.kernel.generate.slots import Case
+from testwright.kernel.generate.target import Target
+from testwright.kernel.generate.trial import Fault, Outcome
+from testwright.kernel.sides import Side
+from testwright.tool import Context
+
+# Suites run when they are asked for, each in a pristine kernel, and not during the boot.
+_ARGUMENTS = ("kunit.filter_glob=testwright-none",)
+_STATE_FILES = ("version", "cmdline", "uptime", "loadavg", "meminfo", "sys/kernel/tainted")
+_MODULE_FOLDER = "/modules"
+
+
+class Userland(BaseModel):
+    rootfs: Path | None = None
+    copies: list[tuple[Path, str]] = []
+
+
+class SuiteRun(BaseModel):
+    statuses: dict[str, ktap.Status]
+    log: str
+    fault: Fault | None = None
+
+    @property
+    def passed(self) -> bool:
+        return bool(self.statuses) and "fail" not in self.statuses.values() and not self.fault
+
+
+class Machine:
+    def __init__(self, guest: Guest, kernel: Kernel, suite_timeout: float) -> None:
+        self.guest = guest
+        self.kernel = kernel
+        self._suite_timeout = suite_timeout
+
+    def reset(self) -> None:
+        self.guest.restore()
+        self.load_modules()
+
+    def load_modules(self) -> None:
+        # A module that needs another fails until that one is in.
+        waiting = [module.name for module in self.kernel.modules]
+        while waiting:
+            failed = [name for name in waiting if self._insert(name)]
+            waiting = failed if len(failed) < len(waiting) else []
+
+    def call(
+        self, target: Target, side: Side, cases: Sequence[Case], timeout: float
+    ) -> list[Outcome]:
+        """Stops after the first case that ends in a fault. The machine then needs a reset."""
+        parameters = target.parameters_on(side)
+        calls = [Call(target, side, parameters, case) for case in cases]
+        outcomes: list[Outcome] = []
+        while len(outcomes) < len(calls):
+            pending, started = calls[len(outcomes) :], time.monotonic()
+            try:
+                replies = self.guest.exchange(DEVICE, [c.request for c in pending], timeout=timeout)
+                for call, reply in zip(pending, replies, strict=False):
+                    if reply.errno:
+                        raise CallRefused(
+                            f"{target.name}() cannot be called: {os.strerror(reply.errno)}"
+                        )
+                    if reply.log and (fault := self._reported("\n".join(reply.log))):
+                        return [*outcomes, Outcome(fault=fault)]
+                    outcomes.append(call.outcome(reply.data))
+                    outcomes[-1].seconds, started = time.monotonic() - started, time.monotonic()
+            except GuestLost as lost:
+                return [*outcomes[: len(calls) - 1], Outcome(fault=_fault_of(lost, timeout))]
+        return outcomes
+
+    def idle(self, calls: int) -> None:
+        """Go through the motions of so many calls, without calling anything."""
+        requests = [plain_request(Operation.NOTHING)] * calls
+        list(self.guest.exchange(DEVICE, requests, timeout=self._suite_timeout))
+
+    def suites(self) -> list[str]:
+        request = plain_request(Operation.LIST_SUITES)
+        replies = list(self.guest.exchange(DEVICE, [request], timeout=self._suite_timeout))
+        return listed_suites(replies[0].data)
+
+    def run_suite(self, name: str, timeout: float | None = None) -> SuiteRun:
+        timeout = timeout or self._suite_timeout
+        request = plain_request(Operation.RUN_SUITE, name)
+        try:
+            log = "\n".join(next(self.guest.exchange(DEVICE, [request], timeout=timeout)).log)
+            fault = self._reported(log)
+        except GuestLost as lost:
+            log, fault = lost.console, _fault_of(lost, timeout)
+        results = ktap.leaves(ktap.parse(log))
+        return SuiteRun(
+            statuses={path: r.status for path, r in results.items()}, log=log, fault=fault
+        )
+
+    def state(self) -> str:
+        """Of a guest that still answers."""
+        parts = []
+        for name in _STATE_FILES:
+            with contextlib.suppress(OSError, GuestLost):
+                content = self.guest.read_file(f"/proc/{name}").decode(errors="replace")
+                parts.append(f"== /proc/{name}\n{content}")
+        return "\n".join(parts)
+
+    def _reported(self, log: str) -> Fault | None:
+        crash = next(iter(find_crashes(log)), None)
+        if not crash:
+            return None
+        return Fault(crash=crash, title=crash.title, console=log, state=self.state())
+
+    def _insert(self, module: str) -> int:
+        command = ["insmod", f"{_MODULE_FOLDER}/{module}"]
+        return self.guest.run(command, timeout=self._suite_timeout).status
+
+
+class CallRefused(InfrastructureError):
+    """The driver could not make a call, as when its module is not loaded."""
+
+
+@contextlib.contextmanager
+def booted(
+    context: Context, kernel: Kernel, userland: Userland, gdb_port: int | None = None
+) -> Iterator[Machine]:
+    """Raises `BootFailure`."""
+    copies = [Copy(*each) for each in userland.copies]
+    copies += [Copy(module, f"{_MODULE_FOLDER}/{module.name}") for module in kernel.modules]
+    with context.cache.scratch() as scratch:
+        initramfs = scratch / "initramfs.cpio"
+        build_initramfs(context, initramfs, rootfs=userland.rootfs, copies=copies)
+        with Guest(
+            context, kernel.image, initramfs, arguments=_ARGUMENTS, gdb_port=gdb_port
+        ) as guest:
+            guest.start()
+            yield Machine(guest, kernel, context.settings.test_timeout)
+
+
+def _fault_of(lost: GuestLost, timeout: float) -> Fault:
+    crash = next(iter(find_crashes(lost.console)), None)
+    # Asking a stuck kernel for its stack can make it panic, which is no finding of its own.
+    if lost.why == "timeout" and (not crash or crash.kind in ("panic", "soft-lockup", "rcu-stall")):
+        title = f"no answer within {timeout:g} s"
+        return Fault(hang=True, title=title, console=lost.console, state=lost.state)
+    title = crash.title if crash else str(lost)
+    return Fault(crash=crash, title=title, console=lost.console, state=lost.state)

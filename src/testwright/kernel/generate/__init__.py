@@ -1,0 +1,1 @@
+"""Makes test inputs from a signature, and KUnit source from their outcomes."""

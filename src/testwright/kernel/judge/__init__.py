@@ -1,0 +1,1 @@
+"""Weighs what was built and run, and gives the verdict."""

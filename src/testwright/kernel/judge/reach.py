@@ -1,0 +1,213 @@
+"""Decides for each edit whether it was tested, and if not, why not."""
+
+import functools
+from collections.abc import Collection, Iterable, Mapping
+
+from testwright.kernel.change.edits import Edit
+from testwright.kernel.change.outline import Outline
+from testwright.kernel.change.side_effects import unseen_effect
+from testwright.kernel.execute.execution import Lines
+from testwright.kernel.generate.target import Target
+from testwright.kernel.judge import obligations
+from testwright.kernel.judge.facts import Facts
+from testwright.kernel.judge.obligations import Obligation
+from testwright.kernel.sides import SIDES, Side
+from testwright.kernel.source import SourceTree
+from testwright.kernel.survey.effects import Effect
+from testwright.records.check import Coverage, Reason, ReasonCode, SourceLine
+
+Gap = tuple[ReasonCode, str]
+
+
+class Reach:
+    def __init__(self, facts: Facts, sources: Mapping[Side, SourceTree]) -> None:
+        self._facts, self._execution = facts, facts.execution
+        self._outline = functools.cache(
+            lambda side, file: Outline(sources[side].text(file) if file in sources[side] else "")
+        )
+        self.reasons = [
+            _reason(edit, ("not-built", "it is no part of an x86-64 kernel"))
+            for edit in facts.change.foreign_edits
+        ]
+        self.coverage = Coverage()
+        self.reaching_suites: set[str] = set()
+        self._flaws = {target.key: self._flaw(target) for target in facts.survey.targets}
+
+    def weigh(self, crashing: Mapping[Side, Collection[int]]) -> None:
+        """`crashing` are the edits whose code crashed on a side, taking its counters along."""
+        edits, effects = self._facts.change.edits, self._facts.survey.effects
+        for index, (edit, effect) in enumerate(zip(edits, effects, strict=True)):
+            targets = [t for t in self._facts.survey.targets if index in t.for_edits]
+            sides = [s for s in self._execution.setups.sides if index not in crashing[s]]
+            if edit.kind == "function":
+                gaps = self._function_gaps(edit, effect, targets, sides)
+            else:
+                gaps = self._declaration_gaps(edit, effect, targets)
+            if index not in crashing["head"]:
+                self.reasons += [_reason(edit, gap) for gap in (effect.gaps + gaps)[:1]]
+
+    def _function_gaps(
+        self, edit: Edit, effect: Effect, targets: list[Target], sides: list[Side]
+    ) -> list[Gap]:
+        gaps: list[Gap] = []
+        # What used a deleted function has changed too, and is judged by itself.
+        for side in reversed(sides if edit.head.span else []):
+            lines = edit.on(side)
+            if not lines.span or not lines.text:
+                continue
+            outline, executable = (
+                self._outline(side, lines.file),
+                self._executable(side, lines.file),
+            )
+            needed = obligations.for_changed_lines(outline, lines.span, lines.text, executable)
+            if not effect.gaps:
+                self._count(side, lines.file, lines.text, needed, replaced=bool(edit.head.text))
+            if not effect.identical:
+                gaps += self._unmet(side, lines.file, edit.name, needed, targets)
+            elif any(each.met_by for each in needed) and obligations.compiled_away(outline, needed):
+                gaps.append(("not-built", "the compiler drops these lines in this configuration"))
+        if not effect.identical and edit.base.span and edit.head.span:
+            outlines = {side: self._outline(side, edit.on(side).file) for side in SIDES}
+            observed = [each.name for target in targets for each in target.interface.variables]
+            if unseen := unseen_effect(edit, outlines, observed):
+                gaps.append(("unmeasurable", unseen))
+        return gaps + self._unsteady(targets)
+
+    def _declaration_gaps(self, edit: Edit, effect: Effect, targets: list[Target]) -> list[Gap]:
+        for target in targets:
+            called = self._execution.called.get(target.key)
+            if (
+                target.macro_type
+                and called
+                and called.exploration.kept
+                and not self._flaws[target.key]
+            ):
+                return self._unsteady(targets)
+        gaps = list(effect.gaps_unless_called)
+        if effect.macro_type and not effect.affected:
+            gaps.append(("not-reached", self._why_unreached(edit.file, edit.name, targets)[1]))
+        for user in effect.affected:
+            outline = self._outline("head", user.file)
+            executable = self._executable("head", user.file)
+            spans = [(d.first, d.last) for d in outline.functions if d.name == user.name]
+            span = max(spans, key=lambda each: sum(each[0] <= n <= each[1] for n in executable))
+            needed = obligations.for_uses(outline, span, user.through, executable)
+            for code, why in self._unmet("head", user.file, user.name, needed, targets):
+                gaps.append((code, f"it changes {user.name}() in {user.file}: {why}"))
+        return gaps + self._unsteady(targets)
+
+    def _unmet(
+        self, side: Side, file: str, function: str, needed: list[Obligation], targets: list[Target]
+    ) -> list[Gap]:
+        runners = {key: called.ran for key, called in self._execution.called.items()}
+        sound = [ran for key, ran in runners.items() if not self._flaws[key]]
+        sound += [
+            self._execution.ran_in_suites[s.name] for s in self._execution.suites if not s.unstable
+        ]
+        compared = _union(sound, side, file)
+        missing = [each for each in needed if not each.met_by & compared]
+        if not missing:
+            return []
+        if all(each.met_by & self._ran(side, file) for each in missing):
+            flaws = (
+                self._flaws[key]
+                for key, ran in runners.items()
+                if missing[0].met_by & _union([ran], side, file)
+            )
+            return [next(filter(None, flaws), ("flaky", "the only suite that runs it is unsteady"))]
+        code, why = self._why_unreached(file, function, targets)
+        if code == "not-reached" and len(missing) < len(needed):
+            numbers = [
+                str(each.line) for each in missing if not each.met_by & self._ran(side, file)
+            ]
+            plural, where = "s" * (len(numbers) > 1), " of the base" * (side == "base")
+            why = f"no test ran line{plural} {', '.join(numbers[:6])}{where}"
+        elif not any(each.met_by for each in needed) and any(t.name == function for t in targets):
+            code, why = "unmeasurable", f"{function}() is built without coverage"
+        return [(code, why)]
+
+    def _why_unreached(self, file: str, function: str, targets: list[Target]) -> Gap:
+        if self._execution.obstacle:
+            return "unmeasurable", self._execution.obstacle
+        explorations = {
+            t.name: c.exploration for t in targets if (c := self._execution.called.get(t.key))
+        }
+        if slow := [name for name, each in explorations.items() if each.cut_short]:
+            return "budget", f"the time for {slow[0]}() ran out"
+        own = explorations.get(function)
+        notes = [each.note for each in self._facts.survey.uncallable if each.name == function]
+        if notes:
+            through = ", ".join(f"{name}()" for name in explorations)
+            callers = f"{through} did not reach it" if through else "no caller can be called either"
+            return "not-reached", f"{function}() cannot be called ({notes[0]}), and {callers}"
+        if own and not own.kept:
+            return "not-reached", f"no call of {function}() worked: {own.note}"
+        return "not-reached", "no test ran these lines"
+
+    def _flaw(self, target: Target) -> Gap | None:
+        """Why a target's equal outcomes prove nothing about the lines that it ran."""
+        called = self._execution.called.get(target.key)
+        if target.role == "new":
+            return None  # it has no base, and is labelled so
+        if target.blind_spot:
+            return "unmeasurable", target.blind_spot
+        if called and called.exploration.opaque:
+            return "unmeasurable", f"{target.name}() gives a pointer to memory that is not compared"
+        return None
+
+    def _unsteady(self, targets: list[Target]) -> list[Gap]:
+        unrepeated = {
+            suite.target
+            for suite in self._facts.confirmation.suites
+            if suite.witness and not suite.repeats
+        }
+        return [
+            ("flaky", f"{target.name}() answers differently from run to run, or after other calls")
+            for target in targets
+            if target.key in unrepeated
+            or getattr(self._execution.called.get(target.key), "unstable", False)
+        ]
+
+    def _count(
+        self,
+        side: Side,
+        file: str,
+        text: Mapping[int, str],
+        needed: list[Obligation],
+        *,
+        replaced: bool,
+    ) -> None:
+        ran = self._ran(side, file)
+        for name, lines in self._execution.ran_in_suites.items():
+            if any(each.met_by & _union([lines], side, file) for each in needed):
+                self.reaching_suites.add(name)
+        for each in needed:
+            unmeasured = not each.met_by and text[each.line].strip() not in ("{", "}")
+            # A replaced line of the base matters only if it is a gap.
+            if (each.holds_code or unmeasured) and not (
+                side == "base" and replaced and each.met_by & ran
+            ):
+                self.coverage.changed_lines += 1
+                if each.met_by & ran:
+                    self.coverage.changed_lines_run += 1
+                else:
+                    line = SourceLine(
+                        file=file, line=each.line, side=side, text=text[each.line].strip()
+                    )
+                    self.coverage.not_run.append(line)
+
+    def _executable(self, side: Side, file: str) -> set[int]:
+        return _union([self._execution.executable], side, file)
+
+    def _ran(self, side: Side, file: str) -> set[int]:
+        everything = [called.ran for called in self._execution.called.values()]
+        return _union([*everything, *self._execution.ran_in_suites.values()], side, file)
+
+
+def _union(all_lines: Iterable[Lines], side: Side, file: str) -> set[int]:
+    return {line for lines in all_lines for line in lines.get(side, {}).get(file, ())}
+
+
+def _reason(edit: Edit, gap: Gap) -> Reason:
+    function = edit.name if edit.kind == "function" else None
+    return Reason(code=gap[0], detail=gap[1], file=edit.file, line=edit.line, function=function)

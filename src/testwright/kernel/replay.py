@@ -1,0 +1,26 @@
+"""What it takes to repeat a finding."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from testwright.kernel.build.recipe import BuildOptions, Recipe
+from testwright.kernel.sides import Side
+from testwright.kernel.source import Snapshot
+
+REPLAY_FILE = "replay.json"
+
+
+class Replay(BaseModel):
+    """Stored with each finding, so later releases must still read it."""
+
+    format: Literal[1] = 1
+    tree: Path
+    options: BuildOptions
+    snapshots: dict[Side, Snapshot]
+    recipes: dict[Side, Recipe]
+    """A side lacks one if it could not be configured, or has no such function."""
+    wishes: list[str]
+    suite: str | None
+    """The KUnit suite to run. With none, building and booting is the test."""

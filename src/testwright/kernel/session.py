@@ -1,0 +1,111 @@
+"""`kernel run`: one command, a shell or a reproducer in a pristine guest."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Sequence
+
+from testwright.environments.guest import GuestLost
+from testwright.errors import SubjectError
+from testwright.kernel.build.builder import Builder, Kernel
+from testwright.kernel.build.configure import configure
+from testwright.kernel.build.recipe import Recipe
+from testwright.kernel.build.workspace import BuildFailure
+from testwright.kernel.change.analysis import analyse
+from testwright.kernel.crashes import find_crashes
+from testwright.kernel.execute.machine import Machine, Userland, booted
+from testwright.kernel.execute.witness import HANG_TIMEOUT
+from testwright.kernel.replay import Replay
+from testwright.kernel.setups import set_up
+from testwright.kernel.sides import Side
+from testwright.kernel.source import Revision, Snapshot
+
+
+class KernelCrashed(SubjectError):
+    def __init__(self, title: str, report: str) -> None:
+        super().__init__(f"the kernel crashed: {title}")
+        self.report = report
+
+
+def kernel_of_tree(builder: Builder, snapshot: Snapshot, wishes: Sequence[str] = ()) -> Recipe:
+    configuration = configure(builder, snapshot, wishes)
+    for line in configuration.ignored:
+        builder.context.progress(f"The configuration does not keep {line}")
+    recipe = Recipe(
+        source=snapshot, config=builder.context.artifacts.put(configuration.text.encode())
+    )
+    builder.objects(recipe, "the kernel", trusted=True)
+    return recipe
+
+
+def kernel_of_change(builder: Builder, revision: Revision, wishes: Sequence[str] = ()) -> Recipe:
+    """Head, with the options that a check would turn on."""
+    change = analyse(builder, revision)
+    if not change.edits:
+        return kernel_of_tree(builder, revision.base, wishes).model_copy(
+            update={"source": revision.head}
+        )
+    change.wishes["head"] += wishes
+    setups = set_up(builder, change)
+    if "head" in setups.failures:
+        raise BuildFailure(setups.failures["head"].output)
+    if "base" in setups.recipes:
+        with contextlib.suppress(BuildFailure):  # it is only there for head to start from
+            builder.objects(setups.recipes["base"], "base", trusted=True)
+    return setups.recipes["head"]
+
+
+def kernel_as_checked(builder: Builder, replay: Replay, side: Side) -> Recipe:
+    if side in replay.recipes:
+        return replay.recipes[side]
+    return with_reproducer(kernel_of_tree(builder, replay.snapshots[side], replay.wishes), replay)
+
+
+def with_reproducer(recipe: Recipe, replay: Replay) -> Recipe:
+    return recipe.plus(replay.recipes["head"].appendices if "head" in replay.recipes else {})
+
+
+def in_guest(
+    builder: Builder,
+    recipe: Recipe,
+    userland: Userland,
+    gdb_port: int | None,
+    work: Callable[[Machine], int],
+) -> int:
+    """Raises `SubjectError` if the kernel does not build or boot, or crashes."""
+    progress = builder.context.progress
+    kernel: Kernel = builder.kernel(recipe, "the kernel")
+    progress("Booting")
+    with booted(builder.context, kernel, userland, gdb_port) as machine:
+        progress("")
+        if gdb_port:
+            attach = f"gdb {kernel.image} -ex 'target remote 127.0.0.1:{gdb_port}'"
+            print(f"Waiting for a debugger to attach and continue:\n  {attach}", file=sys.stderr)
+            machine.guest.wait_for_debugger()
+        machine.load_modules()
+        try:
+            status = work(machine)
+            console = machine.guest.console()
+        except GuestLost as lost:
+            if lost.why == "timeout" or not find_crashes(lost.console):
+                raise KernelCrashed(lost.cause, lost.console) from None
+            console = lost.console
+    for crash in find_crashes(console)[:1]:
+        raise KernelCrashed(crash.title, crash.report)
+    return status
+
+
+def run_reproducer(machine: Machine, replay: Replay) -> int:
+    """Prints its KTAP. The status is 0 if it passes, and 1 if it fails."""
+    if replay.suite is None:
+        for crash in find_crashes(machine.guest.boot_console)[:1]:
+            raise KernelCrashed(crash.title, crash.report)
+        print("The kernel builds and boots.")
+        return 0
+    if replay.suite not in machine.suites():
+        raise SubjectError(f"this kernel has no KUnit suite {replay.suite}", "replay it on head")
+    generated = any(recipe.appendices for recipe in replay.recipes.values())
+    run = machine.run_suite(replay.suite, HANG_TIMEOUT if generated else None)
+    if run.fault:
+        raise KernelCrashed(run.fault.title, run.fault.console)
+    print(run.log)
+    return 0 if run.passed else 1
