@@ -16,6 +16,9 @@ from testwright.kernel.source.store import KIND, Store
 from testwright.tool import Cache
 
 _SUBMODULE = "160000"
+# Each step of a check opens the same two trees, and a kernel's takes half a second to list.
+_recent_listings: dict[str, dict[str, str]] = {}
+_MOST_LISTINGS_KEPT = 3
 
 
 class SourceTree:
@@ -33,7 +36,11 @@ class SourceTree:
         """Each path's "MODE BLOBID"."""
         with self._lock:
             if self._listing is None:
-                self._listing = self._list()
+                tree_id = self.snapshot.tree_id
+                self._listing = _recent_listings.get(tree_id) or self._list()
+                if len(_recent_listings) >= _MOST_LISTINGS_KEPT and tree_id not in _recent_listings:
+                    _recent_listings.clear()
+                _recent_listings[tree_id] = self._listing
             return self._listing
 
     def __contains__(self, path: object) -> bool:

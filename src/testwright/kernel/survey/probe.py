@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import structlog
 
+from testwright.errors import InfrastructureError
 from testwright.kernel.build.workspace import BuildFailure, Workspace
 from testwright.kernel.change import guards
 from testwright.kernel.change.lexer import split_arguments
@@ -22,7 +23,7 @@ log = structlog.get_logger()
 # Sanitizers and __LINE__ put line numbers into the code, which any added line would change.
 _COMPARABLE = [
     *("-gdwarf-4", "-gz=none", "-ffunction-sections", "-fdata-sections", "-fno-lto"),
-    *("-fno-sanitize=all", "-Wno-builtin-macro-redefined"),
+    "-Wno-builtin-macro-redefined",
 ]
 _NO_LINE_NUMBERS = "-D__LINE__=1"
 _ONLY_INTEGERS = ["-Werror=int-conversion", "-Werror=int-to-pointer-cast"]
@@ -103,18 +104,21 @@ def probe_unit(
     result = Probe(unit, outlines)
     text = f'#include "../{unit.source}"\n{preamble}\n'
 
+    compiler = [word for word in unit.compiler if not word.startswith(("-fsanitize", "-fasan"))]
+
     def compile_(appendix: str, flags: Sequence[str]) -> bytes | None:
         (workspace.build / "probe.c").write_text(text + appendix)
-        done = workspace.run([*unit.compiler, *flags, "-o", "probe.out", "probe.c"])
+        command = unit.compiler if "-E" in flags else compiler
+        done = workspace.run([*command, *flags, "-o", "probe.out", "probe.c"])
         if done.returncode:
             log.info("a probe does not compile", unit=unit.source, output=done.stderr[:600])
             return None
         return (workspace.build / "probe.out").read_bytes()
 
-    def comparable(appendices: Sequence[str], flags: Sequence[str] = ()) -> bytes | None:
+    def comparable(appendices: Sequence[str]) -> bytes | None:
         for line_numbers in ([_NO_LINE_NUMBERS], []):
             for appendix in dict.fromkeys(appendices):
-                if built := compile_(appendix, ["-c", *_COMPARABLE, *line_numbers, *flags]):
+                if built := compile_(appendix, ["-c", *_COMPARABLE, *line_numbers]):
                     return built
         return None
 
@@ -139,8 +143,12 @@ def probe_unit(
         [each for each in functions if not re.search(unwanted, each.head)]
         for unwanted in (r"^$", r"\b__always_inline\b", r"inline\b", "")
     ]
-    if built := comparable([_anchors(tier) for tier in tiers]):
-        result.code, result.debug_info = fingerprint(built), DebugInfo(built)
+    built = comparable([_anchors(tier) for tier in tiers])
+    if not built or not result.outlines:
+        raise InfrastructureError(
+            f"{unit.source} compiles in the kernel, but not by itself", "see the run's log for why"
+        )
+    result.code, result.debug_info = fingerprint(built), DebugInfo(built)
 
     macros = [each for _, each in result.definitions("macro") if each.name in changed_names]
     for macro in [each for each in macros if each.head and "..." not in each.head][:_MOST_MACROS]:
