@@ -10,6 +10,7 @@ from testwright.kernel.options.expression import Expression, render
 from testwright.kernel.options.includers import includers
 from testwright.kernel.options.kbuild import Folder, Kbuild, resolve
 from testwright.kernel.options.logic import all_of, any_of
+from testwright.kernel.options.make_words import under
 from testwright.kernel.options.makefile import Statement
 from testwright.kernel.options.source import Source, of_other_architecture
 
@@ -96,13 +97,17 @@ def _compiled(kbuild: Kbuild, path: str, trail: tuple[str, ...]) -> Expression:
 
 
 def _neighbours(kbuild: Kbuild, path: str, *, distant: bool) -> list[str]:
-    """The sources in a file's folder, or else the nearest ones from its parent folder down."""
+    """The sources in a file's folder, or else the nearest ones from its parent folder down.
+
+    An architecture's folder of the same name is near too, as arch/x86/entry/vdso is to lib/vdso.
+    """
     folder = posixpath.dirname(path)
     around = (posixpath.dirname(folder) or folder) if distant else folder
+    namesake = f"/{posixpath.basename(folder)}/"
     paths = [
         other
         for other in kbuild.source.listing
-        if other.startswith(f"{around}/")
+        if (other.startswith(f"{around}/") or (other.startswith("arch/") and namesake in other))
         and other.endswith((".c", ".h", ".S"))
         and (posixpath.dirname(other) != folder) == distant
         and not of_other_architecture(other, kbuild.srcarch)
@@ -128,7 +133,9 @@ def _named(folder: Folder, statement: Statement, asked: str) -> list[str]:
     flagged = [m[1] for name in statement.variables if (m := _PER_OBJECT_VARIABLE.fullmatch(name))]
     if flagged:
         return [resolve(folder.path, name.removeprefix(folder.path)) for name in flagged]
-    words = [word.text for word in folder.makefile.expand(statement.value)]
+    words = [
+        word.text for word in under(statement.condition, folder.makefile.expand(statement.value))
+    ]
     if len(statement.lines) > 1 and "$" not in asked.rpartition("=")[2]:
         words = [word for word in words if posixpath.basename(word.rstrip("/")) in _names(asked)]
     named = []

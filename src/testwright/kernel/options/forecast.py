@@ -19,7 +19,7 @@ from testwright.kernel.options.kconfig import Kconfig, Option
 _MOST_UPDATES = 200_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Forecast:
     """`given` is what `conf` would be handed before any change, and `assigned` goes on top.
 
@@ -53,12 +53,11 @@ class Forecast:
             option = queue.popleft()
             queued.remove(option)
             value = self._value(option)
+            affected: list[Option] = []
             if value != self.values.get(option.name, "n"):
                 self.values[option.name] = value
                 self.changed.add(option.name)
                 affected = self.kconfig.readers.get(option.name, []) + option.members
-            else:
-                affected = []
             if option.choice and self._chosen(option.choice) != self.values.get(option.choice.name):
                 self.values[option.choice.name] = self._chosen(option.choice)
                 affected += option.choice.members
@@ -105,7 +104,8 @@ class Forecast:
         for value, condition in option.defaults:
             if isinstance(value, str) and evaluate(condition, self.values):
                 from_macro = value.strip('"') == "y"
-                return value_of(option.name if from_macro else value, self.values)
+                text = value_of(option.name if from_macro else value, self.values)
+                return text if option.kind == "string" else text.strip('"')
         return "n"
 
     def _chosen(self, choice: Option) -> str:

@@ -29,6 +29,8 @@ class Entry:
     parent: "Entry | None"
     kind: str = ""
     optional: bool = False
+    probes_toolchain: bool = False
+    selects: list[str] = field(default_factory=list)
     depends: list[str] = field(default_factory=list)
     visible_if: list[str] = field(default_factory=list)
     prompts: list[str] = field(default_factory=list)
@@ -122,6 +124,7 @@ class Kconfig:
         entry = Entry("", "", None)
         for _, _, keyword, rest in statements(self._texts.get(path) or self._source.text(path)):
             if "$(" in rest:
+                entry.probes_toolchain |= keyword == "depends"
                 rest = _without_macros(re.sub(r"\$\((SRC)?ARCH\)", self.srcarch, rest))
             if keyword in DEFINERS:
                 entry = Entry(keyword, rest, block)
@@ -147,6 +150,7 @@ class Kconfig:
             value = value.removeprefix("on")
             entry.depends.append(f"({value}) || !({condition})" if match else value)
         elif keyword == "select":
+            entry.selects.append(value)
             self._option(value).selected_by.append((entry, condition))
         elif keyword == "imply":
             self._option(value).implied_by.append((entry, condition))

@@ -126,14 +126,12 @@ class Makefile:
         rule, *prerequisites = split_outside_brackets(name, ":", 1)
         if prerequisites or not values:
             return statement._replace(value=rule)
-        names = merged(self.expand(name))
+        names = merged(under(statement.condition, self.expand(name)))
         for each, condition in names.items():
-            condition = all_of(statement.condition, condition)
             self._assign(each, target[len(name) :], values[0], condition)
         # With its option off, `obj-$(CONFIG_X)` names `obj-`, which nothing reads.
         effective = any_of(*(c for each, c in names.items() if not each.endswith("-")))
-        condition = all_of(statement.condition, effective)
-        return Statement(statement.lines, condition, tuple(names), values[0])
+        return Statement(statement.lines, effective, tuple(names), values[0])
 
     def _assign(self, name: str, operator: str, value: str, condition: Expression) -> None:
         if condition == "n" or (operator == "?" and self.defines(name)):

@@ -7,7 +7,8 @@ from testwright.kernel.options.dotconfig import holds
 from testwright.kernel.options.expression import MODULE, parse, two_valued
 from testwright.kernel.options.forecast import Forecast
 from testwright.kernel.options.kconfig import Kconfig
-from testwright.kernel.options.planner import LAST_RESORT, BlockedError, Planner, Promise
+from testwright.kernel.options.outlook import LAST_RESORT, BlockedError
+from testwright.kernel.options.planner import Planner, Promise
 from testwright.kernel.options.source import Source
 
 Settle = Callable[[Mapping[str, str]], dict[str, str]]

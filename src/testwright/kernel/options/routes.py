@@ -19,6 +19,8 @@ from testwright.kernel.options.expression import (
 )
 from testwright.kernel.options.kconfig import Kconfig, Option
 
+_SWITCHES = ("bool", "tristate")
+
 
 class Route(NamedTuple):
     """First bring `needs` up to `level`, then answer the prompts in `settings`."""
@@ -42,12 +44,18 @@ def plain(need: Compare, kconfig: Kconfig) -> tuple[Expression, int] | None:
             return Not(left), YES
         case "!=", "m":
             return Or((left, Not(left))), YES
-        case "=", _ if right in kconfig.options and kconfig.options[right].kind in _SWITCHES:
-            return And((left, right)), YES
+    if right in kconfig.options and kconfig.options[right].kind in _SWITCHES:
+        both_sides: dict[str, Expression] = {"=": And((left, right)), ">=": left, "<=": right}
+        if relation in both_sides:
+            return both_sides[relation], YES
     return None
 
 
-_SWITCHES = ("bool", "tristate")
+def is_never(need: Expression) -> bool:
+    """Whether it is false in every configuration, like the prompt of an option that has none."""
+    if isinstance(need, And | Or):
+        return (any if isinstance(need, And) else all)(map(is_never, need.terms))
+    return need == "n"
 
 
 def to_turn_on(option: Option, level: int) -> list[Route]:
