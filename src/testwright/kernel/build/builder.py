@@ -18,6 +18,7 @@ from testwright.kernel.build.mirror import Mirror, differing, listing_with
 from testwright.kernel.build.recipe import BuildOptions, Recipe, digest, overlay
 from testwright.kernel.build.seeds import PRUNED, Label, Seeds
 from testwright.kernel.build.workspace import Workspace
+from testwright.kernel.options import parse_config
 from testwright.kernel.source import Snapshot, SourceTree, open_source
 from testwright.tool import Context
 
@@ -147,10 +148,11 @@ class Builder:
                 if path.endswith(_SOURCE_SUFFIXES):
                     (workspace.build / path).with_suffix(".o").unlink(missing_ok=True)
             config = workspace.build / ".config"
-            wanted = self.context.artifacts.get(recipe.config)
-            if not config.exists() or config.read_bytes() != wanted:
+            wanted = self.context.artifacts.get(recipe.config).decode()
+            # Touching it costs seconds, and make has rewritten it with comments.
+            if not config.exists() or parse_config(config.read_text()) != parse_config(wanted):
                 config.unlink(missing_ok=True)
-                config.write_bytes(wanted)
+                config.write_text(wanted)
             try:
                 yield workspace
             finally:
