@@ -2,10 +2,20 @@ import os
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import settings as hypothesis_settings
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
-settings.load_profile("seeded")
+from testwright.config import Settings
+from testwright.kernel.build.builder import Builder
+from testwright.kernel.build.recipe import BuildOptions
+from testwright.kernel.session import kernel_of_tree
+from testwright.kernel.source import snapshot_of
+from testwright.store.home import Home
+from testwright.tool import Context
+
+hypothesis_settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=100, database=None
+)
+hypothesis_settings.load_profile("seeded")
 
 # Kernel source and builds are kept between test runs, outside the checkout.
 DEV_CACHE = Path(os.environ.get("DEV_CACHE") or Path.home() / ".cache" / "testwright-dev")
@@ -32,6 +42,20 @@ def linux_tree():
 
 
 @pytest.fixture(scope="session")
-def guest_kernel():
-    """A vmlinux that boots in QEMU."""
-    return Path(os.environ["GUEST_KERNEL"])
+def kernel_home(tmp_path_factory):
+    """A new home whose cache outlives the test run, so that only the first run builds it all."""
+    home = tmp_path_factory.mktemp("kernel-home")
+    (DEV_CACHE / "test-cache").mkdir(exist_ok=True)
+    (home / "cache").symlink_to(DEV_CACHE / "test-cache")
+    return home
+
+
+@pytest.fixture(scope="session")
+def guest_kernel(kernel_home, linux_tree):
+    """A vmlinux that boots in QEMU, and that LKDTM can crash on request."""
+    settings = Settings(home=kernel_home, accel="tcg")
+    home = Home(kernel_home)
+    context = Context("guest-kernel", settings, home.artifacts, home.cache, print)
+    with Builder(context, BuildOptions(fragments=("CONFIG_LKDTM=y",))) as builder:
+        recipe = kernel_of_tree(builder, snapshot_of(linux_tree, home.cache))
+        yield builder.kernel(recipe, "the guest kernel").image

@@ -1,5 +1,6 @@
 """What every report says, and in which order. Its text holds no control characters."""
 
+import posixpath
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -115,12 +116,16 @@ def entry(finding: Finding, detail: int | None = None) -> Entry:
         detail=_trim(safe_lines(finding.detail), detail),
         pointers=_facts(
             [
-                *finding.evidence.items(),
+                *(("evidence", folder) for folder in _folders(finding.evidence.values())),
                 ("reproducer", finding.reproducer),
                 ("replay", finding.replay),
             ]
         ),
     )
+
+
+def _folders(paths: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(posixpath.dirname(path) or path for path in paths))
 
 
 def _standing(finding: Finding) -> str:

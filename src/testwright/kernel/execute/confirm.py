@@ -38,6 +38,9 @@ class Suite(BaseModel):
     def repeats(self) -> bool:
         """Whether it fails on the side that it should, and on no other."""
         assert self.witness
+        if self.runs.keys() != self.witness.trial.outcomes.keys():
+            # It was not built. A crash has been seen twice; an answer may still be noise.
+            return self.witness.difference != "behaviour"
         failing = "base" if self.witness.difference == "fixed" else "head"
         return all(run.passed == (side != failing) for side, run in self.runs.items())
 
@@ -56,8 +59,8 @@ def confirm(
     result = Confirmation(suites=_write_suites(targets, execution))
     to_run = [suite for suite in result.suites if suite.witness or whole_suite]
 
-    def run(side: Side) -> None:
-        own = [suite for suite in to_run if side in targets[suite.target].interfaces]
+    def run(side: Side, suites: list[Suite] = to_run) -> None:
+        own = [suite for suite in suites if side in targets[suite.target].interfaces]
         if not own:
             return
         sources = [(targets[suite.target].unit, suite.name, suite.source) for suite in own]
@@ -74,7 +77,10 @@ def confirm(
                     if side == "head" and suite.witness:
                         suite.state = machine.state()
         except (BuildFailure, BootFailure) as failure:
-            result.notes.append(f"The generated KUnit source was not run on {side}: {failure}")
+            result.notes.append(f"Generated KUnit source was not run on {side}: {failure}")
+            reproducers = [suite for suite in own if suite.witness]
+            if len(reproducers) < len(own):
+                run(side, reproducers)
 
     on_each(run, execution.setups.sides)
     for suite in to_run:

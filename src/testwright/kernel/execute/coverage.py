@@ -4,7 +4,7 @@ import json
 import posixpath
 import re
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path, PurePosixPath
 
 from testwright.environments.sandbox import Sandbox
@@ -13,7 +13,10 @@ from testwright.kernel.build.builder import Builder
 from testwright.kernel.execute.machine import Machine
 
 Counts = dict[str, dict[int, int]]
-"""By file, how often each line that holds code ran."""
+"""By file, how often each line that holds code ran.
+
+A line with branches also has an entry under its negative: how often its rarest branch was taken.
+"""
 _GCOV = "/sys/kernel/debug/gcov"
 
 
@@ -45,7 +48,7 @@ def _lines(builder: Builder, folder: Path) -> list[tuple[str, int, int]]:
     clang = "clang" in compiler
     name = compiler.replace("clang", "llvm-cov") if clang else re.sub("gcc|^cc$", "gcov", compiler)
     tool = posixpath.join(place, name)
-    command = [tool, "gcov", "-i"] if clang else [tool, "--json-format", "--stdout"]
+    command = [tool, "gcov", "-i", "-b"] if clang else [tool, "--json-format", "--stdout", "-b"]
     sandbox = Sandbox(builder.sandbox.kind, readable=builder.sandbox.readable, writable=[folder])
     done = sandbox.run([*command, "unit.gcda"], cwd=folder, timeout=300)
     if done.returncode:
@@ -53,18 +56,25 @@ def _lines(builder: Builder, folder: Path) -> list[tuple[str, int, int]]:
             f"{tool} cannot read the coverage: {done.stderr.decode(errors='replace').strip()}",
             "install the one that belongs to the compiler",
         )
-    if not clang:
-        return [
-            (file["file"], line["line_number"], line["count"])
-            for file in json.loads(done.stdout)["files"]
-            for line in file["lines"]
-        ]
-    lines, file = [], ""
-    for record in (folder / "unit.gcda.gcov").read_text().splitlines():
-        kind, _, value = record.partition(":")
-        if kind == "file":
-            file = value
-        elif kind == "lcount":
-            number, count = value.split(",")[:2]
-            lines.append((file, int(number), int(count)))
-    return lines
+    if clang:
+        return list(_from_llvm((folder / "unit.gcda.gcov").read_text()))
+    return list(_from_gcc(done.stdout))
+
+
+def _from_gcc(report: bytes) -> Iterator[tuple[str, int, int]]:
+    for file in json.loads(report)["files"]:
+        for line in file["lines"]:
+            yield file["file"], line["line_number"], line["count"]
+            if taken := [branch["count"] for branch in line["branches"]]:
+                yield file["file"], -line["line_number"], min(taken)
+
+
+def _from_llvm(report: str) -> Iterator[tuple[str, int, int]]:
+    for part in re.split("^file:", report, flags=re.MULTILINE)[1:]:
+        file = part.partition("\n")[0]
+        for line, count in re.findall(r"^lcount:(\d+),(\d+)", part, re.MULTILINE):
+            yield file, int(line), int(count)
+        branches = re.findall(r"^branch:(\d+),(\w+)", part, re.MULTILINE)
+        untaken = {line for line, state in branches if state != "taken"}
+        for line in {line for line, _ in branches}:
+            yield file, -int(line), int(line not in untaken)

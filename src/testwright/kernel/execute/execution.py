@@ -29,7 +29,7 @@ Lines = dict[Side, dict[str, set[int]]]
 class Called(BaseModel):
     exploration: Exploration
     witnesses: list[Witness] = []
-    unstable: bool = False
+    unsettled: str = ""
     ran: Lines = {}
 
 
@@ -156,7 +156,7 @@ class _Session:
                 exploration=Exploration(inputs=0, kept=[], note=refusal.cause)
             )
             return
-        called.witnesses, called.unstable = witnesses(machines, target, explorer)
+        called.witnesses, called.unsettled = witnesses(machines, target, explorer)
         trials = [
             *explorer.covering,
             *called.exploration.kept,
@@ -210,7 +210,7 @@ def _beyond(
 
     def counted(file: str, line: int, count: int) -> bool:
         anyway = background.get(file, {}).get(line, 0)
-        return count > anyway and (not anyway or (file == direct[0] and line in direct[1]))
+        return count > anyway and (not anyway or (file == direct[0] and abs(line) in direct[1]))
 
     return {
         file: {line for line, count in lines.items() if counted(file, line, count)}

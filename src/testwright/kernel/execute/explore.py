@@ -5,6 +5,7 @@ import random
 import time
 from collections.abc import Iterable, Mapping, Sequence
 
+import structlog
 from pydantic import BaseModel
 
 from testwright.kernel.execute.limits import Limits
@@ -14,18 +15,22 @@ from testwright.kernel.generate import cases
 from testwright.kernel.generate.memory import ROOMY
 from testwright.kernel.generate.slots import Case, class_of, slots_of
 from testwright.kernel.generate.target import Target
-from testwright.kernel.generate.trial import ELSEWHERE, RESULT, Outcome, Trial
-from testwright.kernel.sides import Side
+from testwright.kernel.generate.trial import ELSEWHERE, RESULT, Trial
+from testwright.kernel.sides import Side, on_each
+
+log = structlog.get_logger()
 
 ENOUGH_CASES = 10
 CALL_TIMEOUT = 2.0
 _KEPT_CASES = range(15, 41)
 _BATCH = 48
-_FEWEST_ROUNDS, _MOST_ROUNDS, _CASES_A_ROUND = 2, 6, 150
+_FEWEST_ROUNDS, _MOST_ROUNDS, _CASES_A_ROUND = 3, 8, 200
 _SECONDS_A_FUNCTION = 30
 _SLOW_CALL = 0.25
-_MOST_FAULTS, _MOST_HANGS = 24, 3
+_MOST_FAULTS, _MOST_HANGS = 32, 4
 _FAULTS_BEFORE_ANY_SUCCESS = 8
+# Faults of head alone. A few are enough to choose a witness from.
+_MOST_TELLING_FAULTS = 6
 # An edge counts as new again when it is taken 2, 3, 4, 8, 16, 32 or 128 times.
 _BY_COUNT = bytes(
     0 if n == 0 else 1 << sum(n >= step for step in (2, 3, 4, 8, 16, 32, 128)) for n in range(256)
@@ -40,25 +45,33 @@ class Exploration(BaseModel):
     note: str = ""
     """Why they are too few."""
     cut_short: bool = False
+    """It ran out of time, or met too many faults to try all boundaries."""
     opaque: bool = False
     """It gave pointers to memory that was not compared."""
+
+
+def reset_all(machines: Mapping[Side, Machine]) -> None:
+    on_each(lambda side: machines[side].reset(), list(machines))
 
 
 def run_on_both(
     machines: Mapping[Side, Machine], target: Target, batch: Sequence[Case], timeout: float
 ) -> list[Trial]:
     """Both sides see the same calls in the same order, up to and including the first fault."""
-    outcomes: dict[Side, list[Outcome]] = {}
-    for side in sorted(target.interfaces.keys() & machines.keys()):
-        outcomes[side] = machines[side].call(target, side, batch, timeout)
-        batch = batch[: len(outcomes[side])]
+    outcomes = on_each(
+        lambda side: machines[side].call(target, side, batch, timeout), sorted(machines)
+    )
+    batch = batch[: min(map(len, outcomes.values()))]
     if any(each[-1].fault for each in outcomes.values()):
-        for side in outcomes:
-            machines[side].reset()
+        reset_all(machines)
     return [
         Trial(case=case, outcomes={side: each[index] for side, each in outcomes.items()})
         for index, case in enumerate(batch)
     ]
+
+
+def _is_slow(trial: Trial) -> bool:
+    return any(outcome.seconds > _SLOW_CALL for outcome in trial.outcomes.values())
 
 
 class Explorer:
@@ -74,15 +87,18 @@ class Explorer:
         self._limits = Limits()
         self._chance = random.Random(target.name)
         self._deadline = time.monotonic() + _SECONDS_A_FUNCTION
-        self._faults = self._hangs = self._successes = 0
+        self._faults = self._telling_faults = self._hangs = self._successes = 0
 
     def explore(self) -> Exploration:
-        for machine in self._machines.values():
-            machine.reset()
+        reset_all(self._machines)
         self._begin()
+        cut_short = False
         if self._corpus:
-            self._run(cases.edge_cases(self.slots, self._corpus[0].case))
-            self._run(self._corpus[0].case | each for each in cases.every_case(self.slots))
+            usual = self._corpus[0].case
+            self._run(cases.edge_cases(self.slots, usual))
+            cut_short = self._exhausted()
+            self._run(usual | each for each in cases.every_case(self.slots))
+            self._run(cases.small_numbers(self.slots, usual))
         steered_from = 0
         for round_ in range(_MOST_ROUNDS if self._corpus and self.slots else 0):
             fresh, steered_from = self._corpus[steered_from:], len(self._corpus)
@@ -91,12 +107,13 @@ class Explorer:
             self._run(self._steer(fresh))
             parents = [self._chance.choice(self._corpus).case for _ in range(_CASES_A_ROUND)]
             self._run(cases.mutated(self.slots, parent, self._chance) for parent in parents)
+        log.info("explored", target=self._target.name, inputs=len(self.trials), faults=self._faults)
         kept = self._kept()
         return Exploration(
             inputs=len(self.trials),
             kept=kept,
             note=self._why_few() if len(kept) < ENOUGH_CASES else "",
-            cut_short=time.monotonic() > self._deadline,
+            cut_short=cut_short or time.monotonic() > self._deadline,
             opaque=any(ELSEWHERE in trial.expected.values.values() for trial in self.trials),
         )
 
@@ -109,14 +126,12 @@ class Explorer:
         self._run(ordinary)
 
     def _steer(self, parents: list[Trial]) -> list[Case]:
-        """A fair share from each parent, so that one long loop does not crowd out the rest."""
         streams = []
         for trial in parents:
             met = dict.fromkeys(c for each in trial.outcomes.values() for c in comparisons_in(each))
             # The last comparisons are the ones that the call had to get furthest for.
             streams.append(cases.steered(self.slots, trial.case, reversed(met)))
-        mixed = (case for turn in itertools.zip_longest(*streams) for case in turn if case)
-        fresh = (case for case in mixed if tuple(case.items()) not in self._tried)
+        fresh = (case for case in cases.in_turns(streams) if tuple(case.items()) not in self._tried)
         return list(itertools.islice(fresh, 3 * _CASES_A_ROUND))
 
     def _run(self, proposed: Iterable[Case]) -> None:
@@ -135,6 +150,7 @@ class Explorer:
         return (
             self._faults >= patience
             or self._hangs >= _MOST_HANGS
+            or self._telling_faults >= _MOST_TELLING_FAULTS
             or time.monotonic() > self._deadline
         )
 
@@ -148,10 +164,13 @@ class Explorer:
             trial.input_class = "error"
         self.trials.append(trial)
         self._faults += not trial.clean
+        self._telling_faults += (
+            trial.difference in ("crash", "hang")
+            and len(self.trials) > 2 * ENOUGH_CASES
+            and "base" in trial.outcomes
+        )
         self._hangs += any(each.fault and each.fault.hang for each in trial.outcomes.values())
-        if not trial.clean or max(each.seconds for each in trial.outcomes.values()) > _SLOW_CALL * (
-            1 + (not self._successes) * 8
-        ):
+        if not trial.clean or (_is_slow(trial) and self._is_slow_again(trial)):
             self._limits.note_costly(trial.case)
         else:
             self._limits.note_fine(trial.case)
@@ -162,6 +181,10 @@ class Explorer:
             self.covering.append(trial)
         if self._is_new(trial, _BY_COUNT) or not self._corpus:
             self._corpus.append(trial)
+
+    def _is_slow_again(self, trial: Trial) -> bool:
+        """A busy host, or code that QEMU has yet to translate, makes any call slow once."""
+        return _is_slow(run_on_both(self._machines, self._target, [trial.case], CALL_TIMEOUT)[0])
 
     def _is_new(self, trial: Trial, buckets: bytes) -> bool:
         new = False
@@ -184,7 +207,7 @@ class Explorer:
                 by_class[trial.input_class].append(trial)
         spread = [each[:: max(1, len(each) // _KEPT_CASES.start)] for each in by_class.values()]
         spread[0] = by_class["ordinary"]
-        others = [trial for turn in itertools.zip_longest(*spread) for trial in turn if trial]
+        others = list(cases.in_turns(spread))
         kept += others[: max(_KEPT_CASES.start - len(kept), len(by_class))]
         return sorted(kept, key=lambda trial: list(by_class).index(trial.input_class))
 

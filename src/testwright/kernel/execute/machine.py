@@ -99,9 +99,10 @@ class Machine:
         replies = list(self.guest.exchange(DEVICE, [request], timeout=self._suite_timeout))
         return listed_suites(replies[0].data)
 
-    def run_suite(self, name: str, timeout: float | None = None) -> SuiteRun:
+    def run_suite(self, name: str, timeout: float | None = None, only: str = "") -> SuiteRun:
+        """`only` is the name of one of its cases."""
         timeout = timeout or self._suite_timeout
-        request = plain_request(Operation.RUN_SUITE, name)
+        request = plain_request(Operation.RUN_SUITE, f"{name}\0{only}")
         try:
             log = "\n".join(next(self.guest.exchange(DEVICE, [request], timeout=timeout)).log)
             fault = self._reported(log)

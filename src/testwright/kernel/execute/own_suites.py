@@ -48,11 +48,22 @@ def compare(name: str, file: str, runs: dict[Side, SuiteRun]) -> SuiteComparison
 
 
 def confirmed(machines: Mapping[Side, Machine], first: SuiteComparison) -> SuiteComparison:
-    """Keep only the differences that every rerun shows too."""
+    """Keep only the differences that every rerun shows too.
 
+    One case that differs is rerun alone, which is quicker, unless it then behaves otherwise.
+    """
+    cases = {test.split(".")[1] for test in first.broken + first.fixed if "." in test}
+    if len(cases) == 1 and not (first.new_fault or first.cured_fault):
+        alone = _rerun(machines, first, cases.pop())
+        if not alone.unstable:
+            return alone
+    return _rerun(machines, first, "")
+
+
+def _rerun(machines: Mapping[Side, Machine], first: SuiteComparison, only: str) -> SuiteComparison:
     def rerun(side: Side) -> SuiteRun:
         machines[side].reset()
-        return machines[side].run_suite(first.name)
+        return machines[side].run_suite(first.name, only=only)
 
     result = first.model_copy(deep=True)
     for _ in range(_RERUNS):

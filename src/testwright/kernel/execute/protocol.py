@@ -127,7 +127,7 @@ def _pack(
         return numbers + [0] * (count - len(numbers))
 
     return _REQUEST.pack(
-        *(operation, len(blocks), len(links) // 3, 0, name.encode()[:255]),
+        *(operation, len(blocks), len(links) // 3, 0, name.encode()[:254]),
         *padded(arguments, _ARGUMENTS),
         *padded([len(block) for block in blocks], _BLOCKS),
         *padded(links, 3 * _LINKS),

@@ -1,14 +1,16 @@
 """Confirms a difference alone in pristine kernels, and makes its input as small as it can."""
 
+import math
 from collections.abc import Mapping
 from typing import get_args
 
 from pydantic import BaseModel
 
 from testwright.analysis.minimise import minimise
-from testwright.kernel.execute.explore import CALL_TIMEOUT, Explorer, run_on_both
+from testwright.kernel.execute.explore import CALL_TIMEOUT, Explorer, reset_all, run_on_both
 from testwright.kernel.execute.machine import Machine
 from testwright.kernel.generate.cases import simpler
+from testwright.kernel.generate.notation import call
 from testwright.kernel.generate.slots import Case, Slot, class_of
 from testwright.kernel.generate.target import Target
 from testwright.kernel.generate.trial import Difference, Trial
@@ -29,27 +31,34 @@ class Witness(BaseModel):
 
 def witnesses(
     machines: Mapping[Side, Machine], target: Target, explorer: Explorer
-) -> tuple[list[Witness], bool]:
-    """At most one for each kind of difference, and whether some kind did not repeat."""
+) -> tuple[list[Witness], str]:
+    """At most one for each kind of difference, and what was seen but not pinned down."""
 
     def alone(case: Case, timeout: float) -> Trial:
-        for machine in machines.values():
-            machine.reset()
+        reset_all(machines)
         return run_on_both(machines, target, [case], timeout)[0]
 
-    found, unstable = [], False
+    found, unsettled = [], ""
     for difference in get_args(Difference):
         candidates = [trial for trial in explorer.trials if trial.difference == difference]
         candidates.sort(key=lambda trial: bool(doubt_about(target, explorer.slots, trial)))
         hangs = any(o.fault and o.fault.hang for t in candidates[:1] for o in t.outcomes.values())
         timeout = HANG_TIMEOUT if hangs else CALL_TIMEOUT
-        repeats = (
-            alone(trial.case, timeout) for trial in candidates[: 1 if hangs else _MOST_CANDIDATES]
-        )
-        first = next((trial for trial in repeats if trial.difference == difference), None)
+        first = None
+        for candidate in candidates[: 1 if hangs else _MOST_CANDIDATES]:
+            first = alone(candidate.case, timeout)
+            if first.difference == difference:
+                break
         if not first:
-            # A call that was only slow has been explained.
-            unstable |= bool(candidates) and not hangs
+            continue
+        if first.difference != difference:
+            seconds = {side: outcome.seconds for side, outcome in first.outcomes.items()}
+            if not hangs:
+                unsettled = "answers differently from run to run, or after other calls"
+            elif first.difference or seconds["head"] > max(
+                CALL_TIMEOUT, 10 * seconds.get("base", math.inf)
+            ):
+                unsettled = f"is much slower on one side for {call(target, first.case)}"
             continue
         doubt = doubt_about(target, explorer.slots, first)
 
@@ -71,7 +80,7 @@ def witnesses(
                 difference=difference, trial=trial, doubt=doubt_about(target, explorer.slots, trial)
             )
         )
-    return found, unstable
+    return found, unsettled
 
 
 def doubt_about(target: Target, slots: list[Slot], trial: Trial) -> str:
@@ -82,6 +91,14 @@ def doubt_about(target: Target, slots: list[Slot], trial: Trial) -> str:
     if target.role == "new" and not all(slot.closed for slot in slots):
         return f"{target.name}() is new, and nothing says what it must accept"
     fault = trial.outcomes["head"].fault
+    asserted = fault and fault.crash and fault.crash.kind in ("warning", "bug")
+    numbers = [slot.key for slot in slots if slot.scalar]
+    if (
+        asserted
+        and target.adds_assertion
+        and any(case[key] not in hints.passed.get(key, []) for key in numbers)
+    ):
+        return "the change asserts that this input never comes, and no caller was seen to pass it"
     overrun = fault and fault.crash and fault.crash.kind == "out-of-bounds"
     for parameter in target.interface.parameters:
         name, value = parameter.name, case.get(parameter.name, 0)

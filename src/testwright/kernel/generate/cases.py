@@ -4,11 +4,14 @@ import itertools
 import math
 import random
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from testwright.kernel.generate.slots import Case, Slot, Value, around
 
+Item = TypeVar("Item")
+
 _MOST_EXHAUSTIVE = 512
+_MOST_COUNTED = 520
 _MOST_SINGLE_CHANGES = 500
 _KERNEL_ADDRESSES = range(0xFFFF_8000_0000_0000, 2**64 - 4096)
 
@@ -51,19 +54,35 @@ def every_case(slots: Sequence[Slot]) -> list[Case]:
 def edge_cases(slots: Sequence[Slot], usual: Case) -> Iterator[Case]:
     """One slot at a time takes each unusual value, and then all take the same one."""
     share = _MOST_SINGLE_CHANGES // max(1, len(slots))
+    streams = []
     for slot in slots:
         stride = math.ceil(len(slot.boundary) / max(share, 4)) or 1
-        for value in [
+        values = [
             *slot.boundary[::stride],
             *slot.boundary[-1:],
             *slot.error[:share],
             *slot.error[-1:],
-        ]:
-            yield usual | {slot.key: value}
+        ]
+        streams.append([usual | {slot.key: value} for value in values])
+    yield from in_turns(streams)
     for value in dict.fromkeys(value for slot in slots[:4] for value in slot.values):
         takers = [slot for slot in slots if value is not None and _takes(slot, value)]
         if len(takers) > 1:
             yield usual | {slot.key: value for slot in takers}
+
+
+def small_numbers(slots: Sequence[Slot], usual: Case) -> Iterator[Case]:
+    """Each number in turn counts up, since bit fields, digits and tables hide their edges."""
+    numbers = [slot for slot in slots if slot.scalar and not slot.closed][:4]
+    for slot in numbers:
+        last = 70 if slot.kind == "length" else max(260, _MOST_COUNTED // len(numbers))
+        yield from (usual | {slot.key: value} for value in range(last) if slot.allows(value))
+
+
+def in_turns(streams: Iterable[Iterable[Item]]) -> Iterator[Item]:
+    """One from each, so that a long stream does not crowd out the rest."""
+    for turn in itertools.zip_longest(*streams):
+        yield from (item for item in turn if item is not None)
 
 
 def mutated(slots: Sequence[Slot], parent: Case, chance: random.Random) -> Case:
@@ -130,7 +149,14 @@ def _aimed(
                 if seen and value and (seen % value == 0 or value % seen == 0)
                 else []
             )
-            yield from map(slot.scalar.wrap, around([value + wanted - seen, *scaled]))
+            # Or some of its bits, which are then replaced.
+            shifts = [
+                n
+                for n in range(slot.scalar.bits)
+                if seen > 0 and value >> n & 0xFF in (seen, seen | value >> n & 0xF0)
+            ]
+            spliced = [value ^ (seen ^ near) << n for n in shifts[:2] for near in around([wanted])]
+            yield from map(slot.scalar.wrap, [*around([value + wanted - seen, *scaled]), *spliced])
     elif isinstance(value, str) and slot.kind in ("text", "bytes"):
         for number in around([wanted]):
             for form in ("d", "x", "o") if slot.kind == "text" else ():

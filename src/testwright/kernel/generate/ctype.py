@@ -32,6 +32,7 @@ class Member:
     name: str
     bit_offset: int
     bits: int
+    """Zero, unless it is a bit-field."""
     type: CType
 
 

@@ -11,7 +11,7 @@ from testwright.kernel.generate.ctype import CType, Signature
 MOST_PARAMETERS = 12
 _MOST_ARGUMENT_WORDS = 16
 _LARGEST_STRUCT = 16384
-_MOST_FIELDS = 96
+_MOST_FIELDS = 300
 _LENGTH_NAME = re.compile(
     r"\w*(len|length|size|sz|count|cnt|bytes|bits|words)\d?|n|nr|num|max|n(r_|um_)?(elem|item|ent|memb)\w*"
 )
@@ -28,6 +28,7 @@ class Scalar(BaseModel):
     signed: bool = False
     enumerators: dict[str, int] = {}
     pointer: bool = False
+    bit_field: bool = False
 
     @classmethod
     def of(cls, ctype: CType, bits: int = 0) -> "Scalar":
@@ -37,6 +38,7 @@ class Scalar(BaseModel):
             signed=ctype.signed,
             enumerators=ctype.enumerators,
             pointer=ctype.kind == "pointer",
+            bit_field=bool(bits),
         )
 
     @property
@@ -56,6 +58,11 @@ class Field(BaseModel):
     """Such as `.size[2]`; empty where the object is one scalar."""
     bit_offset: int
     scalar: Scalar
+
+    @property
+    def member(self) -> str:
+        """The outermost name in its path."""
+        return "".join(re.findall(r"\w+", self.path)[:1])
 
 
 class Parameter(BaseModel):
@@ -145,6 +152,26 @@ def interface_of(signature: Signature, code: str, variables: Mapping[str, CType]
     return interface
 
 
+def keep_common(base: Interface, head: Interface) -> None:
+    """Drop the fields and enumerators that only one side has, which no case could share."""
+    scalars = [(base.result, head.result)]
+    pairs = list(zip(base.parameters, head.parameters, strict=True))
+    pairs += [(b, h) for b in base.variables for h in head.variables if b.name == h.name]
+    if base.returned_struct and head.returned_struct:
+        pairs.append((base.returned_struct, head.returned_struct))
+    for before, after in pairs:
+        theirs = {each.path: each for each in after.fields}
+        before.fields = [each for each in before.fields if each.path in theirs]
+        after.fields = [theirs[each.path] for each in before.fields]
+        scalars.append((before.scalar, after.scalar))
+        scalars += [(b.scalar, h.scalar) for b, h in zip(before.fields, after.fields, strict=True)]
+    for one, other in scalars:
+        if one and other:
+            names = [name for name in one.enumerators if name in other.enumerators]
+            for each in (one, other):
+                each.enumerators = {name: each.enumerators[name] for name in names}
+
+
 def _lengths_for(name: str, parameters: list[tuple[str, CType]]) -> list[str]:
     lengths = [
         other
@@ -162,9 +189,7 @@ def _lengths_for(name: str, parameters: list[tuple[str, CType]]) -> list[str]:
         for length in lengths
         if not any(len(other) > 1 and length.startswith(other) for other in pointers)
     ]
-    if len(free) > 1 and len(pointers) > 1 and set(following) & set(free):
-        return own or following
-    return own or free
+    return own or (following if set(following) & set(free) else free)
 
 
 def _parameter(name: str, ctype: CType, lengths: list[str], code: str) -> Parameter:
@@ -212,20 +237,29 @@ def _aggregate(name: str, role: Literal["object", "value"], ctype: CType, code: 
     partial |= any(field.scalar.pointer and field.path for field in fields)
     if partial:
         used = set(re.findall(r"(?:->|\.)\s*(\w+)", code))
-        fields = [f for f in fields if used.issuperset(re.findall(r"\.(\w+)", f.path))]
+        # A member counts only if all of it is plain data that the code may be given.
+        members = {each.name: list(_leaves(each.type, "", 0)) for each in ctype.members}
+        plain = {
+            name for name, own in members.items() if None not in own and len(own) <= _MOST_FIELDS
+        }
+        fields = [
+            f for f in fields if f.member in used and (f.member in plain or f.member not in members)
+        ]
     return Parameter(
         name=name,
         role=role,
         spelling=ctype.spelling,
         size=ctype.size,
-        fields=fields[:_MOST_FIELDS],
+        fields=fields,
         partial=partial,
     )
 
 
 def _leaves(ctype: CType, path: str, offset: int, bits: int = 0) -> Iterator[Field | None]:
     """The scalars in a type, and None for each part that is not plain data."""
-    if ctype.kind in ("integer", "pointer"):
+    if ctype.const and path:
+        yield None
+    elif ctype.kind in ("integer", "pointer"):
         yield Field(path=path, bit_offset=offset, scalar=Scalar.of(ctype, bits))
     elif ctype.kind == "array" and ctype.target and ctype.target.size:
         step = ctype.target.size
@@ -235,7 +269,7 @@ def _leaves(ctype: CType, path: str, offset: int, bits: int = 0) -> Iterator[Fie
         members = ctype.members
         if ctype.kind == "union":
             # Its members overlap, so the largest stands for them all.
-            members = sorted(members, key=lambda member: -member.bits)[:1]
+            members = sorted(members, key=lambda member: -(member.bits or 8 * member.type.size))[:1]
         for member in members:
             inner = f"{path}.{member.name}" if member.name else path
             yield from _leaves(member.type, inner, offset + member.bit_offset, member.bits)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import jinja2
 
 from testwright.kernel.generate import notation
-from testwright.kernel.generate.interface import Field, Parameter, Scalar
+from testwright.kernel.generate.interface import Parameter, Scalar
 from testwright.kernel.generate.memory import FILL, initial_bytes, size_of
 from testwright.kernel.generate.slots import Value, field_key
 from testwright.kernel.generate.target import Target
@@ -169,26 +169,19 @@ class _Case:
         pointer = _declare(parameter.spelling, f"*{name}")
         self.declarations.append(f"{pointer} = kunit_kzalloc(test, {amount}, GFP_KERNEL);")
         self.statements.append(f"KUNIT_ASSERT_NOT_NULL(test, {name});")
-        for each in self._common_fields(parameter):
+        for each in parameter.fields:
             if value := self.trial.case.get(field_key(parameter.name, each.path)):
                 self.statements.append(
                     f"{_member(name, each.path)} = {_literal(value, each.scalar)};"
                 )
         return name if parameter.role == "object" else f"*{name}"
 
-    def _common_fields(self, parameter: Parameter) -> list[Field]:
-        place = self.target.interface.parameters.index(parameter)
-        paths = [
-            {f.path for f in i.parameters[place].fields} for i in self.target.interfaces.values()
-        ]
-        return [each for each in parameter.fields if all(each.path in side for side in paths)]
-
     def _expect_written(self, parameter: Parameter) -> None:
         name, expected = self._variable(parameter.name), self.trial.expected.values
         if parameter.role == "cursor":
             pointer = Scalar(spelling="char *", bits=64, pointer=True)
             self._expect(f"{name}_cursor", pointer, expected.get(f"*{parameter.name}"))
-        for each in self._common_fields(parameter):
+        for each in parameter.fields:
             value = expected.get(field_key(parameter.name, each.path))
             self._expect(_member(name, each.path), each.scalar, value)
         after = expected.get(parameter.name)
@@ -208,10 +201,8 @@ class _Case:
             return
         if not scalar.pointer:
             # KUnit's macros use typeof, which a bit-field does not allow.
-            narrow = actual != "actual" and scalar.bits not in (8, 16, 32, 64)
-            check = (
-                f"EQ(test, {f'({scalar.spelling})' * narrow}{actual}, {_literal(value, scalar)})"
-            )
+            cast = f"({scalar.spelling})" * scalar.bit_field
+            check = f"EQ(test, {cast}{actual}, {_literal(value, scalar)})"
         elif value == "NULL":
             check = f"NULL(test, {actual})"
         elif value == ELSEWHERE:

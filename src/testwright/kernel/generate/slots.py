@@ -14,6 +14,7 @@ Case = dict[str, Value]
 InputClass = Literal["ordinary", "boundary", "error"]
 
 LONGEST_BUFFER = 4096
+_MOST_FIELDS_VARIED = 48
 _ORDINARY_NUMBERS = (8, 12, 3, 16, 10, 100, 2, 7, 1000, 42)
 _EDGE_BITS = (1, 2, 3, 4, 5, 6, 7, 8, 12, 15, 16, 24, 31, 32, 40, 48, 63)
 _ORDINARY_LENGTHS = (8, 4, 16, 3, 12, 5, 32, 100)
@@ -76,7 +77,8 @@ def slots_of(target: Target) -> list[Slot]:
             slots.append(own)
         slots += [
             _integer_slot(field_key(parameter.name, each.path), each.scalar, hints, [])
-            for each in parameter.fields
+            # Elements of long arrays come last, and those beyond the limit stay zero.
+            for each in sorted(parameter.fields, key=lambda f: "[" in f.path)[:_MOST_FIELDS_VARIED]
             if not each.scalar.pointer
         ]
     return slots
@@ -90,7 +92,7 @@ def class_of(case: Case, slots: list[Slot]) -> InputClass:
     unusual = [slot for slot in slots if case[slot.key] not in slot.ordinary]
     if any(case[slot.key] in slot.error for slot in unusual):
         return "error"
-    return "boundary" if any(case[slot.key] in slot.boundary for slot in unusual) else "ordinary"
+    return "boundary" if unusual else "ordinary"
 
 
 def around(numbers: Iterable[int]) -> Iterator[int]:

@@ -27,7 +27,6 @@ class Target(BaseModel):
     name: str
     file: str
     """Where it is defined."""
-    line: int
     unit: str
     """The C file from whose end it is called."""
     role: Literal["changed", "caller", "new"]
@@ -45,12 +44,14 @@ class Target(BaseModel):
     callers: list[str] = []
     """Of a private function: all that mention it."""
     for_edits: list[int] = []
+    adds_assertion: bool = False
+    """The change adds a WARN or BUG on its path, which states a precondition."""
     blind_spot: str = ""
     """Why equal outcomes would not show equal behaviour, if so."""
 
     @property
     def key(self) -> str:
-        return f"{self.file}:{self.name}"
+        return ":".join(filter(None, [self.file, self.name, self.macro_type]))
 
     @property
     def interface(self) -> Interface:

@@ -1,12 +1,17 @@
 """C that goes at the end of a source file, through which the driver calls even static code."""
 
+import re
 import zlib
 from collections.abc import Sequence
 
 from testwright.kernel.generate.target import Target
 from testwright.kernel.sides import Side
 
-MACRO_ARGUMENT_TYPES = ("unsigned long", "long")
+
+def macro_argument_types(code: str) -> list[str]:
+    """A macro that cares for its arguments' sign or width is tried with others too."""
+    cares = re.search(r"typeof|sizeof|_Generic|[<>]=?\s*0\b|\babs\b", code)
+    return ["unsigned long", "long", "int"] if cares else ["unsigned long"]
 
 
 def macro_name(macro: str, argument_type: str) -> str:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from testwright.kernel.crashes import find_crashes
 from testwright.kernel.diagnostics import parse_diagnostics
 from testwright.kernel.execute.confirm import Suite
+from testwright.kernel.execute.execution import Called
 from testwright.kernel.execute.own_suites import SuiteComparison
 from testwright.kernel.generate import kunit, notation
 from testwright.kernel.generate.target import Target
@@ -238,12 +239,26 @@ class CallFindings:
                 return False
             if only_by_changed and caller.role != "changed":
                 return False
+            if not depth and not self._reaches(called, target):
+                return False
             differs = any(w.difference != "fixed" for w in called.witnesses)
             if differs and not self._shielded(
                 caller, only_by_changed=only_by_changed, depth=depth + 1
             ):
                 return False
         return True
+
+    def _reaches(self, called: Called, target: Target) -> bool:
+        """Whether a caller's cases ran all of the target's changed lines, or else any of it."""
+        ran = called.ran.get("head", {}).get(target.file, set())
+        counted = self._facts.execution.executable["head"].get(target.file, set())
+        edits = [self._facts.change.edits[index].head for index in self._own_edits(target)]
+        return all(
+            each.span
+            and ran & set(range(each.span[0], each.span[1] + 1))
+            and counted & each.text.keys() <= ran
+            for each in edits
+        )
 
 
 def _report(fault: Fault) -> str:

@@ -7,6 +7,7 @@ from testwright.kernel.change.edits import Edit
 from testwright.kernel.change.outline import Outline
 from testwright.kernel.change.side_effects import unseen_effect
 from testwright.kernel.execute.execution import Lines
+from testwright.kernel.generate import notation
 from testwright.kernel.generate.target import Target
 from testwright.kernel.judge import obligations
 from testwright.kernel.judge.facts import Facts
@@ -74,17 +75,11 @@ class Reach:
         return gaps + self._unsteady(targets)
 
     def _declaration_gaps(self, edit: Edit, effect: Effect, targets: list[Target]) -> list[Gap]:
-        for target in targets:
-            called = self._execution.called.get(target.key)
-            if (
-                target.macro_type
-                and called
-                and called.exploration.kept
-                and not self._flaws[target.key]
-            ):
-                return self._unsteady(targets)
+        called = [self._execution.called.get(each.key) for each in targets if each.macro_type]
+        if called and all(each and each.exploration.kept for each in called):
+            return self._unsteady(targets)
         gaps = list(effect.gaps_unless_called)
-        if effect.macro_type and not effect.affected:
+        if effect.macro_types and not effect.affected:
             gaps.append(("not-reached", self._why_unreached(edit.file, edit.name, targets)[1]))
         for user in effect.affected:
             outline = self._outline("head", user.file)
@@ -148,7 +143,14 @@ class Reach:
         """Why a target's equal outcomes prove nothing about the lines that it ran."""
         called = self._execution.called.get(target.key)
         if target.role == "new":
-            return None  # it has no base, and is labelled so
+            # It has no base, and is labelled so; but what old code does with it can be compared.
+            older = [each for each in self._facts.survey.targets if each.role != "new"]
+            if any(set(each.for_edits) & set(target.for_edits) for each in older):
+                return (
+                    "not-reached",
+                    f"only a direct call of {target.name}() ran these lines, and it has no base",
+                )
+            return None
         if target.blind_spot:
             return "unmeasurable", target.blind_spot
         if called and called.exploration.opaque:
@@ -156,17 +158,29 @@ class Reach:
         return None
 
     def _unsteady(self, targets: list[Target]) -> list[Gap]:
-        unrepeated = {
-            suite.target
-            for suite in self._facts.confirmation.suites
-            if suite.witness and not suite.repeats
-        }
-        return [
-            ("flaky", f"{target.name}() answers differently from run to run, or after other calls")
-            for target in targets
-            if target.key in unrepeated
-            or getattr(self._execution.called.get(target.key), "unstable", False)
-        ]
+        gaps: list[Gap] = []
+        for target in targets:
+            called = self._execution.called.get(target.key)
+            suites = [each for each in self._facts.confirmation.suites if each.target == target.key]
+            if called and called.unsettled:
+                gaps.append(("flaky", f"{target.name}() {called.unsettled}"))
+            for suite in suites:
+                if suite.witness and not suite.repeats:
+                    shown = notation.call(target, suite.witness.trial.case)
+                    gaps.append(("flaky", f"{shown} differed, but not again in other builds"))
+            if (
+                called
+                and called.exploration.cut_short
+                and not called.witnesses
+                and target.role == "changed"
+            ):
+                gaps.append(
+                    (
+                        "budget",
+                        f"{target.name}() hung or crashed too often to try all boundaries",
+                    )
+                )
+        return gaps
 
     def _count(
         self,

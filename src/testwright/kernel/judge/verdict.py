@@ -62,7 +62,11 @@ def judge(builder: Builder, facts: Facts, policy: Policy) -> CheckResult:
         calls = findings.CallFindings(facts)
         drafts += calls.drafts
         for suite in facts.execution.suites:
-            drafts += findings.of_suite(suite, sources["head"].text(suite.file))
+            if "base" in setups.sides:
+                drafts += findings.of_suite(suite, sources["head"].text(suite.file))
+            elif suite.differs:
+                why = f"the KUnit suite {suite.name} fails, and there is no base to compare with"
+                reach.reasons.append(Reason(code="unmeasurable", detail=why, file=suite.file))
         drafts += [findings.of_boot_fault(*each) for each in facts.execution.boot_faults.items()]
         reach.weigh(calls.crashing)
         result.tests = Tests.summarise(tally.tests_run(facts, reach.reaching_suites))
@@ -202,9 +206,9 @@ def _summary(result: CheckResult, facts: Facts) -> str:
         return f"{count} part{'s' * (count > 1)} of the change could not be tested."
     if not facts.change.edits:
         return "Only comments and documentation changed."
-    if all(effect.identical for effect in facts.survey.effects):
-        return "The object code is the same as before."
     fixed = [each.title for each in result.findings if each.kind == "fixed"]
+    if all(effect.identical for effect in facts.survey.effects) and not fixed:
+        return "The object code is the same as before."
     if any(each.accepted for each in result.findings):
         return "The changed code ran, and differs only as accepted."
     if fixed:

@@ -144,4 +144,4 @@ def _member(die: DIE) -> Member:
     if "DW_AT_bit_offset" in die.attributes:
         # Counted from the most significant bit of a storage unit.
         offset += 8 * _number(die, "byte_size") - _number(die, "bit_offset") - bits
-    return Member(_name(die), offset, bits or 8 * ctype.size, ctype)
+    return Member(_name(die), offset, bits, ctype)

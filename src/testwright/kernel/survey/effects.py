@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel
 
-from testwright.kernel.change.edits import Edit
+from testwright.kernel.change.edits import Edit, Lines
 from testwright.kernel.change.outline import Definition
 from testwright.kernel.options import holds, parse_config
 from testwright.kernel.sides import SIDES, Side
@@ -16,6 +16,7 @@ from testwright.records.check import ReasonCode
 
 # Code whose effect is not all in a function's own instructions.
 _SUBTLE = re.compile(r"\basm\b|__builtin_constant_p|__is_constexpr")
+_DEFAULT = re.compile(r"\s*(default|def_bool|def_tristate)\b")
 
 
 class Affected(BaseModel):
@@ -33,8 +34,8 @@ class Effect(BaseModel):
     units: list[str] = []
     """The probed units that compile the edit."""
     affected: list[Affected] = []
-    macro_type: str | None = None
-    """For a macro that can be called by itself, an argument type for which its code differs."""
+    macro_types: list[str] = []
+    """For a macro that can be called by itself, the argument types for which its code differs."""
     gaps: list[tuple[ReasonCode, str]] = []
     """Why it cannot count as tested, whatever runs."""
     gaps_unless_called: list[tuple[ReasonCode, str]] = []
@@ -148,19 +149,28 @@ def _trace_declaration(edit: Edit, effect: Effect, evidence: Evidence) -> None:
                 effect.gaps.append(("not-reached", f"no test reads {name}"))
         _add_unexplained(effect, unit, base, head, evidence)
         before, after = base.macros.get(edit.name), head.macros.get(edit.name)
-        if edit.kind == "macro" and before and after:
-            effect.macro_type = next((kind for kind in after if before[kind] != after[kind]), None)
+        if edit.kind == "macro" and edit.head.span and before and after:
+            effect.macro_types = [t for t, code in after.items() if before.get(t, code) != code]
             used = used or not _SUBTLE.search(_definition(edit, "head", evidence).code)
     if edit.language == "header":
         _add_unexamined(effect, evidence)
+    exported = {name for each in evidence.change.edits for name in _exports(each.head)}
+    defined = {each.name for each in evidence.outline("head", edit.file).definitions}
+    if unexported := (_exports(edit.base) - exported) & defined:
+        why = f"no module that may need the export of {_listed(sorted(unexported))} is built"
+        effect.gaps.append(("not-built", why))
     compared = "base" in evidence.setups.sides
     effect.identical = compared and not (
-        effect.affected or effect.macro_type or effect.gaps or effect.gaps_unless_called
+        effect.affected or effect.macro_types or effect.gaps or effect.gaps_unless_called
     )
     redefined = edit.kind in ("macro", "type") and edit.base.span and edit.head.span
     if effect.identical and redefined and not used and not _used_elsewhere(edit, evidence):
         effect.identical = False
         effect.gaps.append(("not-built", f"no code in this configuration uses {edit.name}"))
+
+
+def _exports(lines: Lines) -> set[str]:
+    return set(re.findall(r"EXPORT_SYMBOL\w*\((\w+)", "".join(lines.text.values())))
 
 
 def _used_elsewhere(edit: Edit, evidence: Evidence) -> bool:
@@ -214,6 +224,15 @@ def _build_effect(edit: Edit, evidence: Evidence) -> Effect:
             f"head no longer builds {_listed(sorted(dropped))}, and no test shows what that changes"
         )
         effect.gaps.append(("not-reached", why))
+    added = (
+        evidence.units["head"].keys() - evidence.units.get("base", evidence.units["head"]).keys()
+    )
+    if added := added - set(evidence.change.files):
+        effect.gaps.append(
+            ("not-reached", f"head also builds {_listed(sorted(added))}, which no test ran")
+        )
+    if edit.language == "kconfig":
+        _add_hidden_default(effect, edit, evidence)
     effect.identical = not (effect.affected or effect.gaps or effect.gaps_unless_called)
 
     if effect.identical and edit.language in ("assembly", "other"):
@@ -224,6 +243,18 @@ def _build_effect(edit: Edit, evidence: Evidence) -> Effect:
                 ("not-built", "nothing shows that the kernel is built from these lines")
             )
     return effect
+
+
+def _add_hidden_default(effect: Effect, edit: Edit, evidence: Evidence) -> None:
+    """An option that was turned on for the check is on whatever its default says."""
+    defaults = [
+        [" ".join(line.split()) for line in edit.on(side).text.values() if _DEFAULT.match(line)]
+        for side in SIDES
+    ]
+    recipes = evidence.setups.recipes
+    if defaults[0] != defaults[1] and len({recipe.config for recipe in recipes.values()}) == 1:
+        why = "a default changes, and both sides were built with the same options"
+        effect.gaps.append(("unmeasurable", why))
 
 
 def _listed(names: list[str]) -> str:

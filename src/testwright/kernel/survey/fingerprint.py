@@ -119,6 +119,9 @@ class _Reader:
     def digest(self, symbol: _Symbol, *, follow: bool = True) -> str:
         end = symbol.start + symbol.size
         result = hashlib.sha1(self.bytes[symbol.section][symbol.start : end])
+        # Where it lies decides whether it is freed, or may be written.
+        place = self.sections[symbol.section].name.removesuffix(symbol.name)
+        result.update(place.encode() if symbol.type != _SECTION else b"")
         relocations = self.relocations.get(symbol.section, [])
         first, last = (bisect.bisect_left(relocations, (at,)) for at in (symbol.start, end))
         for offset, kind, target, addend in relocations[first:last]:

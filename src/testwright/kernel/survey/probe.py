@@ -1,5 +1,6 @@
 """Compiles one unit by itself, in the ways that tell what is in it."""
 
+import functools
 import posixpath
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,7 +14,7 @@ from testwright.kernel.change import guards
 from testwright.kernel.change.lexer import split_arguments
 from testwright.kernel.change.outline import Definition, Outline
 from testwright.kernel.generate.mining import Constants
-from testwright.kernel.generate.thunks import MACRO_ARGUMENT_TYPES, macro_name, macro_wrapper
+from testwright.kernel.generate.thunks import macro_argument_types, macro_name, macro_wrapper
 from testwright.kernel.survey.dwarf import DebugInfo
 from testwright.kernel.survey.fingerprint import Fingerprint, fingerprint
 from testwright.kernel.survey.units import Unit
@@ -64,11 +65,15 @@ class Probe:
 
     def definitions(self, *kinds: str) -> list[tuple[str, Definition]]:
         """Those that the compiler saw, with their files."""
+        return [each for each in self._compiled if each[1].kind in kinds]
+
+    @functools.cached_property
+    def _compiled(self) -> list[tuple[str, Definition]]:
         return [
             (file, definition)
             for file, outline in self.outlines.items()
             for definition in outline.definitions
-            if definition.kind in kinds and not self.disabled_by(file, definition.last)
+            if not self.disabled_by(file, definition.last)
         ]
 
     def with_users(self, names: Iterable[str], *kinds: str) -> set[str]:
@@ -78,9 +83,14 @@ class Probe:
             found |= users
         return found
 
+    @functools.cached_property
     def constants(self) -> Constants:
         text = "".join(text for each in self.preprocessed.values() for _, text in each)
         return Constants(dict(re.findall(r"^#define (\w+) (.+)", text, re.MULTILINE)))
+
+    def defines_macro(self, name: str) -> bool:
+        stretches = (text for each in self.preprocessed.values() for _, text in each)
+        return any(f"#define {name}(" in text for text in stretches)
 
     def header_declaring(self, name: str) -> str | None:
         """As it stands in an #include, if a public header declares the function."""
@@ -153,12 +163,15 @@ def probe_unit(
     macros = [each for _, each in result.definitions("macro") if each.name in changed_names]
     for macro in [each for each in macros if each.head and "..." not in each.head][:_MOST_MACROS]:
         parameters = split_arguments(macro.head, 0)
-        wrappers = "".join(macro_wrapper(macro.name, parameters, t) for t in MACRO_ARGUMENT_TYPES)
+        types = macro_argument_types(macro.code)
+        wrappers = "".join(macro_wrapper(macro.name, parameters, each) for each in types)
         flags = ["-c", *_COMPARABLE, _NO_LINE_NUMBERS, *_ONLY_INTEGERS]
+        # gcc would turn a wrapper into a jump to its twin, which hides its code.
+        flags += ["-fno-ipa-icf"] * ("clang" not in " ".join(compiler[:2]))
         if parameters and "##" not in macro.code and (built := compile_(wrappers, flags)):
             code = fingerprint(built).functions
             result.macros[macro.name] = {
-                each: code.get(macro_name(macro.name, each), "") for each in MACRO_ARGUMENT_TYPES
+                each: code.get(macro_name(macro.name, each), "") for each in types
             }
     return result
 

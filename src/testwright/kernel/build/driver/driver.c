@@ -121,13 +121,24 @@ extern struct kunit_suite *const __kunit_suites_start[], *const __kunit_suites_e
 		if (!init_section_contains(*suite, sizeof(**suite)) &&			\
 		    !init_section_contains((*suite)->test_cases, sizeof(struct kunit_case)))
 
+/* The suite's name may be followed by that of the one case to run. */
 static int run_suite(void)
 {
+	const char *wanted = request->name + strlen(request->name) + 1;
 	struct kunit_suite *const *suite;
+	static struct kunit_case only[2];
+	struct kunit_case *each;
 
 	for_each_suite(suite) {
-		if (!strcmp((*suite)->name, request->name))
-			return __kunit_test_suites_init(suite, 1);
+		if (strcmp((*suite)->name, request->name))
+			continue;
+		kunit_suite_for_each_test_case((*suite), each) {
+			if (!strcmp(each->name, wanted)) {
+				only[0] = *each;
+				(*suite)->test_cases = only;
+			}
+		}
+		return __kunit_test_suites_init(suite, 1);
 	}
 	return -ENOENT;
 }

@@ -1,0 +1,52 @@
+import pytest
+
+pytestmark = pytest.mark.kernel
+
+
+def test_harmless_rewrites_pass_and_new_code_is_labelled(product):
+    result = product.check("int-sqrt", "sysfs-streq", "header-macro-same", "new-file")
+    assert (result["verdict"], result["status"], result["reasons"]) == ("pass", 0, [])
+    assert result["coverage"]["changed_lines_run"] == result["coverage"]["changed_lines"] > 0
+    assert {each["name"]: each["role"] for each in result["functions"]}["int_triangle"] == "new"
+    (warning,) = result["findings"]
+    assert (warning["kind"], warning["file"]) == ("warning", "lib/math/int_triangle.c")
+
+
+def test_a_comment_passes_without_a_build(product):
+    result = product.check("gcd-comment")
+    assert (result["verdict"], result["progress"]) == ("pass", "")
+
+
+def test_property_1_with_the_base_cached_only_the_change_is_built(product):
+    product.check("bcd-build")
+    result = product.check("bcd-build")
+    assert "Building base\n" not in result["progress"] and "Configuring" not in result["progress"]
+
+
+def test_each_commit_is_judged_by_itself(product):
+    result = product.check("gcd-comment", "bcd-build", flags=["--each-commit"])
+    assert [commit["verdict"] for commit in result["commits"]] == ["pass", "regression"]
+    (finding,) = result["findings"]
+    assert (finding["kind"], finding["file"], result["status"]) == ("build", "lib/bcd.c", 1)
+
+
+def test_a_change_to_kconfig_alone_can_break_the_link(product):
+    result = product.check("kconfig-select")
+    assert [(f["kind"], f["verdict"]) for f in result["findings"]] == [("build", "regression")]
+    assert "crc32" in result["findings"][0]["detail"]
+
+
+def test_what_cannot_be_tested_never_passes(product):
+    result = product.check("disabled-ifdef", "sethostname", "random-result")
+    assert (result["verdict"], result["status"], result["findings"]) == ("inconclusive", 3, [])
+    assert {reason["file"]: reason["code"] for reason in result["reasons"]} == {
+        "lib/math/gcd.c": "not-built",
+        "kernel/sys.c": "not-reached",
+        "lib/uuid.c": "flaky",
+    }
+    assert "kernel/sys.c" in {line["file"] for line in result["coverage"]["not_run"]}
+
+
+def test_a_patch_that_is_already_applied_is_refused_in_one_line(product):
+    done = product.run(*product.check_words("lcm", "lcm"))
+    assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1)
