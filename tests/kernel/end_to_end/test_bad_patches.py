@@ -107,7 +107,7 @@ def test_a_finding_replays_on_either_side(product, result):
 
 def test_the_kept_suite_has_no_error_of_kernel_style(product, result, out):
     assert len(result["suite"]) >= len(EXPECTED)
-    files = sorted(out.glob("*.c"))
+    files = [Path(path) for path in result["suite"]]
     assert all(
         file.read_text().startswith("// SPDX-License-Identifier: GPL-2.0\n") for file in files
     )

@@ -47,6 +47,12 @@ def test_what_cannot_be_tested_never_passes(product):
     assert "kernel/sys.c" in {line["file"] for line in result["coverage"]["not_run"]}
 
 
-def test_a_patch_that_is_already_applied_is_refused_in_one_line(product):
-    done = product.run(*product.check_words("lcm", "lcm"))
+def test_a_patch_that_is_already_applied_is_refused_in_one_line(product, tmp_path):
+    first = (product.tree / "lib/bcd.c").read_text().splitlines()[:2]
+    patch = tmp_path / "applied.patch"
+    patch.write_text(
+        f"--- a/lib/bcd.c\n+++ b/lib/bcd.c\n@@ -1,2 +1,2 @@\n-old\n+{first[0]}\n {first[1]}\n"
+    )
+    done = product.run("kernel", "check", product.tree, "--patch", patch)
+    assert "already applied" in done.stderr
     assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (2, "", 1)

@@ -81,7 +81,9 @@ class Machine:
                         raise CallRefused(
                             f"{target.name}() cannot be called: {os.strerror(reply.errno)}"
                         )
-                    if reply.log and (fault := self._reported("\n".join(reply.log))):
+                    if reply.log and (fault := _reported("\n".join(reply.log))):
+                        # Reading the state is slow, and only a call made alone is reported.
+                        fault.state = self.state() if len(calls) == 1 else ""
                         return [*outcomes, Outcome(fault=fault)]
                     outcomes.append(call.outcome(reply.data))
                     outcomes[-1].seconds, started = time.monotonic() - started, time.monotonic()
@@ -105,7 +107,8 @@ class Machine:
         request = plain_request(Operation.RUN_SUITE, f"{name}\0{only}")
         try:
             log = "\n".join(next(self.guest.exchange(DEVICE, [request], timeout=timeout)).log)
-            fault = self._reported(log)
+            if fault := _reported(log):
+                fault.state = self.state()
         except GuestLost as lost:
             log, fault = lost.console, _fault_of(lost, timeout)
         results = ktap.leaves(ktap.parse(log))
@@ -121,12 +124,6 @@ class Machine:
                 content = self.guest.read_file(f"/proc/{name}").decode(errors="replace")
                 parts.append(f"== /proc/{name}\n{content}")
         return "\n".join(parts)
-
-    def _reported(self, log: str) -> Fault | None:
-        crash = next(iter(find_crashes(log)), None)
-        if not crash:
-            return None
-        return Fault(crash=crash, title=crash.title, console=log, state=self.state())
 
     def _insert(self, module: str) -> int:
         command = ["insmod", f"{_MODULE_FOLDER}/{module}"]
@@ -152,6 +149,13 @@ def booted(
         ) as guest:
             guest.start()
             yield Machine(guest, kernel, context.settings.test_timeout)
+
+
+def _reported(log: str) -> Fault | None:
+    crashes = find_crashes(log)
+    return (
+        Fault(crash=crashes[0], title=crashes[0].title, console=log, state="") if crashes else None
+    )
 
 
 def _fault_of(lost: GuestLost, timeout: float) -> Fault:

@@ -173,6 +173,11 @@ def keep_common(base: Interface, head: Interface) -> None:
 
 
 def _lengths_for(name: str, parameters: list[tuple[str, CType]]) -> list[str]:
+    counts = [f"{prefix}{name}" for prefix in ("n", "n_", "nr_", "num_")]
+    if counted := [
+        other for other, ctype in parameters if other in counts and ctype.kind == "integer"
+    ]:
+        return counted
     lengths = [
         other
         for other, ctype in parameters

@@ -44,9 +44,9 @@ def render(target: Target, suite: str, trials: Sequence[Trial], purpose: str) ->
     ]
     standalone = target.header and not target.private
     use = (
-        f'Build it as an object of its own, or add #include "{file_name(suite)}" to the end of'
+        "Build this file as an object of its own, or include it at the end of"
         if standalone
-        else f'To build it, add #include "{file_name(suite)}" to the end of'
+        else "To build this file, include it at the end of"
     )
     home = "a file that includes the header" if target.file.endswith(".h") else target.unit
     paragraphs = [

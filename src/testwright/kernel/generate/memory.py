@@ -22,10 +22,9 @@ def size_of(parameter: Parameter, case: Case) -> int:
     if parameter.role == "cursor":
         return text_size
     if not parameter.lengths:
-        read_only_text = parameter.role == "text" and not parameter.writable
-        return (
-            text_size if read_only_text else text_size + _ELEMENTS_WITHOUT_LENGTH * parameter.size
-        )
+        if parameter.role == "buffer":
+            return _ELEMENTS_WITHOUT_LENGTH * parameter.size
+        return text_size + _ELEMENTS_WITHOUT_LENGTH * parameter.writable
     size = max(_bytes_in(parameter, name, case[name]) for name in parameter.lengths)
     if case.get(ROOMY):
         size = 4 * size + 64

@@ -46,6 +46,7 @@ def outcome(target: Target, trial: Trial, of: Outcome) -> str:
     if of.fault:
         return of.fault.title
     buffers = {each.name for each in target.interface.parameters if each.role in ("text", "buffer")}
+    objects = {each.name for each in target.interface.parameters if each.role == "object"}
     parts = [f"returns {result(of.values[RESULT])}"] if RESULT in of.values else []
     for key in [key for key in trial.differing if key != RESULT][:4]:
         value = of.values[key]
@@ -54,8 +55,9 @@ def outcome(target: Target, trial: Trial, of: Outcome) -> str:
             offset = f"[{start}...]" if start else ""
             parts.append(f"{key}{offset} = {_excerpt(str(value)[start:])}")
         else:
-            parts.append(f"{key.replace(RESULT, 'result')} = {number(value)}")
-    return ", ".join(parts) or "returns"
+            name = key.replace(".", "->", 1) if key.partition(".")[0] in objects else key
+            parts.append(f"{name.replace(RESULT, 'result')} = {number(value)}")
+    return ", ".join(parts) or "returns normally"
 
 
 def first_difference(trial: Trial, key: str) -> int:

@@ -153,6 +153,8 @@ class CallFindings:
             edits = self._own_edits(target)
             if edits <= reported.setdefault(family, set()):
                 continue
+            if family == "fixed" and self._shielded(target, only_by_changed=True):
+                continue  # its callers took over what it used to do
             draft = self._draft(target, suite, edits)
             self.drafts.append(draft)
             if draft.finding.kind != "precondition":
@@ -241,7 +243,7 @@ class CallFindings:
                 return False
             if not depth and not self._reaches(called, target):
                 return False
-            differs = any(w.difference != "fixed" for w in called.witnesses)
+            differs = bool(called.witnesses)
             if differs and not self._shielded(
                 caller, only_by_changed=only_by_changed, depth=depth + 1
             ):

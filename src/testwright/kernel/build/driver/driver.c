@@ -9,6 +9,7 @@
 #include <linux/debugfs.h>
 #include <linux/fs.h>
 #include <linux/kallsyms.h>
+#include <linux/kernel.h>
 #include <linux/kthread.h>
 #include <linux/slab.h>
 #include <linux/string.h>
@@ -55,25 +56,28 @@ static u64 reply_space[(sizeof(struct reply) + MAX_TRAFFIC) / 8];
 static struct request *const request = (void *)request_space;
 static struct reply *const reply = (void *)reply_space;
 static size_t reply_size;
+static u64 (*pending)(u64 *arguments);
+static DECLARE_COMPLETION(call_wanted);
 static DECLARE_COMPLETION(call_done);
 
 /* Calls run in a kernel thread, as KUnit cases do, so that a reproducer sees the same. */
-static int call_thread(void *address)
+static int call_thread(void *unused)
 {
-	u64 (*thunk)(u64 *arguments) = address;
-
-	testwright_trace_start(&reply->trace);
-	if (thunk)
-		reply->result = thunk(request->arguments);
-	testwright_trace_stop();
-	complete(&call_done);
+	while (!wait_for_completion_interruptible(&call_wanted)) {
+		testwright_trace_start(&reply->trace);
+		if (pending)
+			reply->result = pending(request->arguments);
+		testwright_trace_stop();
+		/* This reports a function that returned with a spinlock held. */
+		might_sleep();
+		complete(&call_done);
+	}
 	return 0;
 }
 
 static int call(void *thunk)
 {
 	u8 *blocks[MAX_BLOCKS];
-	struct task_struct *thread;
 	size_t offset = 0;
 	u32 i;
 
@@ -97,9 +101,8 @@ static int call(void *thunk)
 		memcpy(holder + link->offset, &blocks[link->target], sizeof(void *));
 	}
 
-	thread = kthread_run(call_thread, thunk, "testwright");
-	if (IS_ERR(thread))
-		return PTR_ERR(thread);
+	pending = thunk;
+	complete(&call_wanted);
 	wait_for_completion(&call_done);
 
 	for (offset = 0, i = 0; i < request->block_count; i++) {
@@ -156,10 +159,21 @@ static int list_suites(void)
 	return 0;
 }
 
+static void *find_thunk(void)
+{
+	static char name[sizeof(request->name)];
+	static void *thunk;
+
+	/* Before Linux 6.2, a look-up reads the whole symbol table. */
+	if (!thunk || strcmp(name, request->name)) {
+		strscpy(name, request->name, sizeof(name));
+		thunk = (void *)kallsyms_lookup_name(name);
+	}
+	return thunk;
+}
+
 static int serve(void)
 {
-	void *thunk;
-
 	switch (request->operation) {
 	case RUN_SUITE:
 		return run_suite();
@@ -168,8 +182,7 @@ static int serve(void)
 	case NOTHING:
 		return call(NULL);
 	default:
-		thunk = (void *)kallsyms_lookup_name(request->name);
-		return thunk ? call(thunk) : -ENOENT;
+		return find_thunk() ? call(find_thunk()) : -ENOENT;
 	}
 }
 
@@ -198,6 +211,6 @@ static const struct file_operations operations = {
 static int __init testwright_init(void)
 {
 	debugfs_create_file("testwright", 0600, NULL, NULL, &operations);
-	return 0;
+	return PTR_ERR_OR_ZERO(kthread_run(call_thread, NULL, "testwright"));
 }
 late_initcall(testwright_init);
