@@ -5,7 +5,7 @@ export DEV_CACHE
 BIN := .venv/bin
 TREE := $(DEV_CACHE)/linux
 
-.PHONY: help setup lint test test-fast demo bench pins
+.PHONY: help setup lint test test-fast demo samples bench pins
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -30,6 +30,9 @@ test-fast: ## Run the tests that need no kernel
 
 demo: setup ## Check a sample patch; succeeds when its bug is found (exit 1)
 	$(BIN)/testwright kernel check "$(TREE)" --patch samples/lcm.patch; test $$? -eq 1
+
+samples: setup ## Check each sample patch by itself, against its truth
+	$(BIN)/python bench/samples.py "$(TREE)" samples
 
 bench: ## Measure speed against virtme-ng and a bare build
 	@scripts/setup packages venv kernel bench

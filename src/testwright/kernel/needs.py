@@ -53,6 +53,7 @@ REQUIRED = (
     _programs("flex", "flex"),
     _programs("bison", "bison"),
     _programs("bc", "bc"),
+    _programs("diff", "diffutils"),
     _programs("perl", "perl"),
     _programs("lz4", "lz4"),
     Need("libelf headers", "libelf-dev", functools.partial(_in_usr, "include/gelf.h")),
@@ -64,7 +65,6 @@ REQUIRED = (
     ),
     Need("static busybox", "busybox-static", _static_busybox),
     _programs("qemu-system-x86_64", "qemu-system-x86"),
-    _programs("qemu-img", "qemu-utils"),
 )
 FOR_LLVM = (
     _programs("clang", "clang"),
