@@ -1,5 +1,6 @@
 """What a revision changes, and which options its kernel needs."""
 
+import itertools
 import re
 from pathlib import PurePosixPath
 
@@ -12,11 +13,17 @@ from testwright.kernel.change.edits import Edit, Lines, edits_between, language_
 from testwright.kernel.change.outline import Outline
 from testwright.kernel.maintainers import Maintainers
 from testwright.kernel.options import build_condition, kconfig_lines, makefile_lines
+from testwright.kernel.options.includers import includers
+from testwright.kernel.options.source import Source
 from testwright.kernel.sides import SIDES, Side
 from testwright.kernel.source import Revision, Snapshot, SourceTree
 
 _NEVER_IN_THE_KERNEL = re.compile(rf"arch/(?!{SOURCE_ARCH}/|Kconfig)|tools/(?!objtool/)|.*\.dtsi?$")
+_PUBLIC_FOLDER = re.compile(r"(arch/\w+/)?include(/uapi)?(/linux|/asm(-generic)?)?(/|$)")
+_CORE_FOLDERS = ("lib", "kernel", "mm")
 _MOST_INCLUDERS_READ = 600
+_MOST_INCLUDERS_TRIED = 12
+_LINK = "120000"
 
 
 class Change(BaseModel):
@@ -57,9 +64,10 @@ def analyse(builder: Builder, revision: Revision) -> Change:
             renames[path] = paths["base"]
         texts = {s: sources[s].text(paths[s]) if paths[s] in sources[s] else "" for s in SIDES}
         found = edits_between(paths, texts)
-        # Whatever still names a file that is gone stops building, even if it held no code.
-        if not found and changed.old_path not in (None, changed.new_path):
-            found = _removal(paths)
+        # A file matters by being there, even with no code: a Kbuild hides the Makefile beside it.
+        modes = {sources[side].listing.get(paths[side], "").partition(" ")[0] for side in SIDES}
+        if not found and (changed.old_path != changed.new_path or _LINK in modes):
+            found = _whole_file(paths)
         edits += found
 
     native = [edit for edit in edits if not _NEVER_IN_THE_KERNEL.match(edit.file)]
@@ -81,28 +89,41 @@ def analyse(builder: Builder, revision: Revision) -> Change:
     return change
 
 
-def _removal(paths: dict[Side, str]) -> list[Edit]:
-    if language_of(paths["base"]) == "documentation":
+def _whole_file(paths: dict[Side, str]) -> list[Edit]:
+    if all(language_of(path) == "documentation" for path in paths.values()):
         return []
     base, head = (Lines(file=paths[side]) for side in SIDES)
     return [Edit(language=language_of(paths["head"]), base=base, head=head)]
 
 
 def _public_names(edits: list[Edit], source: SourceTree) -> dict[str, set[str]]:
-    """By file, what changed and the functions of that file which use it."""
+    """By file, the names by which other files reach what changed."""
     names: dict[str, set[str]] = {}
     for edit in edits:
         if edit.is_c and edit.file in source:
             names.setdefault(edit.file, set()).update(edit.names)
-    for file, known in names.items():
-        functions = Outline(source.text(file)).functions
-        while users := {f.name for f in functions if f.mentions & known} - known:
-            known |= users
-    return names
+    return {file: _leading_to(known, file, source.text(file)) for file, known in names.items()}
+
+
+def _leading_to(changed: set[str], file: str, text: str) -> set[str]:
+    outline = Outline(text)
+    users: dict[str, list[str]] = {}
+    for definition in outline.definitions:
+        if definition.kind in ("function", "macro"):
+            for name in definition.mentions:
+                users.setdefault(name, []).append(definition.name)
+    found, pending = set(changed), list(changed)
+    while pending:
+        new = set(users.get(pending.pop(), ())) - found
+        found |= new
+        pending += new
+    if file.endswith(".h"):
+        return found
+    return found & {each.name for each in outline.functions if not each.static}
 
 
 def _wishes(change: Change, side: Side, source: SourceTree) -> list[str]:
-    for_files, for_lines = [], []
+    by_file: dict[str, str] = {}
     for edit in change.edits:
         lines = edit.on(side)
         if lines.file not in source:
@@ -115,43 +136,57 @@ def _wishes(change: Change, side: Side, source: SourceTree) -> list[str]:
             for line in lines.text:
                 if condition := makefile_lines(source, lines.file, [line], SOURCE_ARCH).condition:
                     edit.conditions = list(dict.fromkeys([*edit.conditions, condition]))
-        elif edit.language != "other":
-            if lines.file not in change.file_conditions or side == "head":
-                change.file_conditions[lines.file] = _file_condition(source, edit, lines.file)
-            for_files.append(change.file_conditions[lines.file])
-    for edit in change.edits:
-        for_lines += edit.conditions
+        elif edit.language != "other" and lines.file not in by_file:
+            by_file[lines.file] = file_condition(source, lines.file)
+    change.file_conditions.update(by_file)
+    for_lines = [condition for edit in change.edits for condition in edit.conditions]
     for_tests = [
         build_condition(source, path, SOURCE_ARCH) or "y"
         for path in change.test_files
         if path in source
     ]
-    return [wish for wish in dict.fromkeys(for_files + for_lines + for_tests) if wish != "y"]
+    wishes = dict.fromkeys([*by_file.values(), *for_lines, *for_tests])
+    return [wish for wish in wishes if wish != "y"]
 
 
-def _file_condition(source: SourceTree, edit: Edit, path: str) -> str:
-    if edit.language != "header":
+def file_condition(source: Source, path: str) -> str:
+    """When a file is compiled. For a header it is a guess, from the files that it belongs to."""
+    if not path.endswith(".h"):
         return build_condition(source, path, SOURCE_ARCH) or "y"
-    includers = _likely_includers(source, path)
-    conditions = [build_condition(source, includer, SOURCE_ARCH) for includer in includers[:3]]
-    return next((condition for condition in conditions if condition), "y")
+    found = includers(source, path, _likely_includers(source, path))
+    tried = [file for file, _ in itertools.islice(found, _MOST_INCLUDERS_TRIED)]
+    header = PurePosixPath(path)
+    built = {file: need for file in tried if (need := build_condition(source, file, SOURCE_ARCH))}
+    own = [need for file, need in built.items() if PurePosixPath(file).stem == header.stem]
+    if built:
+        return own[0] if own else min(built.values(), key=len)
+    if _PUBLIC_FOLDER.match(path):
+        return "y"
+    return build_condition(source, f"{header.parent}/", SOURCE_ARCH) or "y"
 
 
-def _likely_includers(source: SourceTree, header: str) -> list[str]:
-    """C files that include a header: its namesakes first, then those beside it."""
-    path = PurePosixPath(header)
-    stem = path.stem.replace("-", "_")
-    folder = re.sub(r"^include/(uapi/)?(linux/?)?", "", str(path.parent))
-    public = header.startswith("include/")
-    ranked = []
+def _likely_includers(source: Source, header: str) -> list[str]:
+    """The C files that a header may belong to, the likeliest first."""
+    path = PurePosixPath(header.replace("-", "_"))
+    public = _PUBLIC_FOLDER.match(header)
+    folder = header[public.end() if public else 0 :].rpartition("/")[0].replace("-", "_")
+    folder = folder.partition("/include")[0]
+    ranked, strangers = [], []
     for candidate in source.listing:
         if not candidate.endswith(".c") or _NEVER_IN_THE_KERNEL.match(candidate):
             continue
         place, _, name = candidate[:-2].replace("-", "_").rpartition("/")
-        beside = bool(folder) and f"/{folder.replace('-', '_')}/" in f"/{place}/"
-        if name == stem or place.endswith(f"/{stem}") or (beside and not public):
-            ranked.append((name != stem, not beside, candidate.count("/"), candidate))
-    candidates = [candidate for *_, candidate in sorted(ranked)[:_MOST_INCLUDERS_READ]]
-    include = re.compile(rb'#\s*include\s*[<"](?:.*/)?%b[">]' % re.escape(path.name).encode())
-    found = {file for file, content in source.read_many(candidates) if include.search(content)}
-    return [candidate for candidate in candidates if candidate in found]
+        beside = bool(folder) and f"/{folder}/" in f"/{place}/"
+        in_its_folder = f"/{place}".endswith(f"/{path.stem}")
+        in_the_core = place in _CORE_FOLDERS or place.startswith(("lib/", "arch/"))
+        at_home = beside or in_the_core or f"/{path.stem}/" in f"/{place}/"
+        rank = (name != path.stem, not beside, candidate.count("/"), candidate)
+        if not public:
+            ranked += [rank] * beside
+        elif in_its_folder or (name == path.stem and at_home):
+            ranked.append(rank)
+        elif name == path.stem:
+            strangers.append(rank)
+    # Where several drivers have a cache.c, linux/cache.h belongs to none of them.
+    ranked += strangers if len(strangers) == 1 else []
+    return [candidate for *_, candidate in sorted(ranked)[:_MOST_INCLUDERS_READ]]

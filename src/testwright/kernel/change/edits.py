@@ -2,15 +2,17 @@
 
 import re
 import tempfile
+from collections import Counter
 from pathlib import Path, PurePosixPath
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
 
 from testwright import process
+from testwright.errors import InfrastructureError
 from testwright.kernel.change import guards
-from testwright.kernel.change.lexer import significant_lines
-from testwright.kernel.change.outline import Kind, Outline
+from testwright.kernel.change.lexer import code_lines, significant_lines
+from testwright.kernel.change.outline import Definition, Kind, Outline
 from testwright.kernel.options import kconfig_lines
 from testwright.kernel.sides import SIDES, Side
 
@@ -21,6 +23,8 @@ _DOCUMENTATION = re.compile(
     r"|(.*/)?(README[^/]*|TODO|\.gitignore)"
 )
 _LANGUAGES: dict[str, Language] = {".c": "c", ".h": "header", ".S": "assembly"}
+_HUNK = re.compile(rb"^(\d+)(?:,(\d+))?([acd])(\d+)(?:,(\d+))?$", re.MULTILINE)
+_MAKE_DEFINE = re.compile(r"\s*(?:(?:export|override)\s+)*(define|endef)\b")
 
 
 class Lines(BaseModel):
@@ -70,18 +74,26 @@ class Edit(BaseModel):
 
 def language_of(path: str) -> Language:
     name = PurePosixPath(path).name
+    source = _LANGUAGES.get(PurePosixPath(path).suffix)
+    if source and not path.startswith("Documentation/"):
+        return source
     if name.startswith("Kconfig"):
         return "kconfig"
     if _DOCUMENTATION.fullmatch(path):
         return "documentation"
-    if name.startswith(("Makefile", "Kbuild")):
-        return "makefile"
-    return _LANGUAGES.get(PurePosixPath(path).suffix, "other")
+    return "makefile" if name.startswith(("Makefile", "Kbuild")) else "other"
 
 
 def edits_between(paths: dict[Side, str], texts: dict[Side, str]) -> list[Edit]:
     """Empty when only comments, layout or documentation changed."""
-    language = language_of(paths["head"])
+    before, after = (language_of(paths[side]) for side in SIDES)
+    if before == after or {before, after} == {"c", "header"}:
+        return _edits(after, paths, texts)
+    removed = _edits(before, dict.fromkeys(SIDES, paths["base"]), {**texts, "head": ""})
+    return removed + _edits(after, dict.fromkeys(SIDES, paths["head"]), {**texts, "base": ""})
+
+
+def _edits(language: Language, paths: dict[Side, str], texts: dict[Side, str]) -> list[Edit]:
     if language == "documentation":
         return []
     if language in ("c", "header"):
@@ -97,66 +109,118 @@ def edits_between(paths: dict[Side, str], texts: dict[Side, str]) -> list[Edit]:
     return [Edit(language=language, base=base, head=head)]
 
 
+class _Identity(NamedTuple):
+    """Which definition it is, on either side."""
+
+    kind: Kind
+    name: str
+    branches: tuple[str, ...] = ()
+    """With `rank`, it tells namesakes apart."""
+    rank: int = 0
+
+
+class _File:
+    def __init__(self, text: str) -> None:
+        self.outline = Outline(text)
+        self.branches: dict[int, list[guards.Branch]] = {}
+        for branch in sorted(guards.branches(self.outline.lines), key=lambda each: each.first):
+            for line in range(branch.first, branch.last + 1):
+                self.branches.setdefault(line, []).append(branch)
+        self.namesakes: dict[tuple[Kind, str], dict[_Identity, Definition]] = {}
+        ranks: Counter[_Identity] = Counter()
+        for each in self.outline.definitions:
+            if each.name:
+                place = _Identity(each.kind, each.name, self.place_of(each.first))
+                namesakes = self.namesakes.setdefault((each.kind, each.name), {})
+                namesakes[place._replace(rank=ranks[place])] = each
+                ranks[place] += 1
+
+    def place_of(self, line: int) -> tuple[str, ...]:
+        return tuple(each.condition or each.directive for each in self.branches.get(line, ()))
+
+    def conditions_at(self, line: int) -> list[str]:
+        compiled = [each.condition for each in self.branches.get(line, ()) if each.condition]
+        return compiled + guards.run_time_conditions(self.outline, line)
+
+    def keyed_lines(self) -> dict[int, str]:
+        """Each with its function's name, or `diff` would match one function's end to another's."""
+        lines = significant_lines(self.outline.lines)
+        for number, code in lines.items():
+            owner = self.outline.at(number)
+            lines[number] = f"{owner.name if owner and owner.kind == 'function' else ''}:{code}"
+        return lines
+
+
 def _c_edits(language: Language, paths: dict[Side, str], texts: dict[Side, str]) -> list[Edit]:
-    outlines = {side: Outline(texts[side]) for side in SIDES}
-    branches = {side: guards.branches(outlines[side].lines) for side in SIDES}
-    changed = _changed({side: significant_lines(outlines[side].lines) for side in SIDES})
-
-    def conditions_at(side: Side, line: int) -> tuple[str, ...]:
-        around = guards.enclosing(branches[side], line)
-        return tuple(branch.condition for branch in around if branch.condition)
-
-    # A name may be defined in several branches of an #ifdef.
-    edits: dict[tuple[Kind, str, tuple[str, ...]], Edit] = {}
-    for side in SIDES:
-        outline = outlines[side]
+    files = {side: _File(texts[side]) for side in SIDES}
+    changed = _changed({side: files[side].keyed_lines() for side in SIDES})
+    definitions = _paired(files["base"], files["head"])
+    edits: dict[_Identity, Edit] = {}
+    for side, file in files.items():
+        identities = {id(each): identity for identity, each in definitions[side].items()}
         for line in changed[side]:
-            definition = outline.at(line)
-            kind, name = (definition.kind, definition.name) if definition else ("other", "")
-            edit = edits.setdefault(
-                (kind, name, conditions_at(side, definition.first if definition else line)),
-                Edit(
-                    language=language,
-                    kind=kind,
-                    name=name,
-                    base=Lines(file=paths["base"]),
-                    head=Lines(file=paths["head"]),
-                ),
+            owner = file.outline.at(line)
+            identity = identities.get(id(owner)) or _Identity(
+                owner.kind if owner else "other", "", file.place_of(line)
             )
-            edit.on(side).text[line] = outline.raw_lines[line - 1]
-            wanted = [*conditions_at(side, line), *guards.run_time_conditions(outline, line)]
-            edit.conditions = list(dict.fromkeys(edit.conditions + wanted))
-            if definition and name:
-                edit.on(side).span = (definition.first, definition.last)
-                edit.names = sorted({*edit.names, *definition.names})
-
-    for (kind, name, conditions), edit in edits.items():
-        for side in SIDES:
-            namesakes = [d for d in outlines[side].definitions if (d.kind, d.name) == (kind, name)]
-            twins = [d for d in namesakes if conditions_at(side, d.first) == conditions]
-            if name and twins and not edit.on(side).span:
-                edit.on(side).span = (twins[0].first, twins[0].last)
+            if identity not in edits:
+                twins = {s: definitions[s][identity] for s in SIDES if identity in definitions[s]}
+                edits[identity] = _blank_edit(language, paths, identity, twins)
+            edit = edits[identity]
+            edit.on(side).text[line] = file.outline.raw_lines[line - 1]
+            for condition in file.conditions_at(line):
+                if condition not in edit.conditions:
+                    edit.conditions.append(condition)
     return list(edits.values())
+
+
+def _paired(base: _File, head: _File) -> dict[Side, dict[_Identity, Definition]]:
+    """A name may be defined in several branches of an #if, whose own text may have changed."""
+    paired: dict[Side, dict[_Identity, Definition]] = {"base": {}, "head": {}}
+    for name in base.namesakes | head.namesakes:
+        before, after = base.namesakes.get(name, {}), head.namesakes.get(name, {})
+        gone = [identity for identity in before if identity not in after]
+        come = [identity for identity in after if identity not in before]
+        moved = dict(zip(come, gone, strict=False))
+        paired["base"].update(before)
+        paired["head"].update({moved.get(key, key): each for key, each in after.items()})
+    return paired
+
+
+def _blank_edit(
+    language: Language, paths: dict[Side, str], identity: _Identity, twins: dict[Side, Definition]
+) -> Edit:
+    spans = {side: (each.first, each.last) for side, each in twins.items()}
+    base, head = (Lines(file=paths[side], span=spans.get(side)) for side in SIDES)
+    names = sorted({name for each in twins.values() for name in each.names})
+    return Edit(
+        language=language, kind=identity.kind, name=identity.name, names=names, base=base, head=head
+    )
 
 
 def _significant(language: Language, text: str) -> dict[int, str]:
     if language == "assembly":
-        return significant_lines(Outline(text).lines)
+        return significant_lines(code_lines(text))
     lines = dict(enumerate(text.split("\n"), 1)) if text else {}
     if language == "kconfig":
         owners = kconfig_lines(text, lines)
         return {
             number: line.strip() for number, line in lines.items() if owners[number] is not None
         }
-    if language == "makefile":
+    return _makefile_code(lines) if language == "makefile" else lines
+
+
+def _makefile_code(lines: dict[int, str]) -> dict[int, str]:
+    code, open_defines = {}, 0
+    for number, line in lines.items():
         # A comment or blank line ends a continued line, and a continued comment swallows code.
-        return {
-            number: line
-            for number, line in lines.items()
-            if not re.fullmatch(r"\s*(#.*)?(?<!\\)", line)
-            or lines.get(number - 1, "").endswith("\\")
-        }
-    return lines
+        continued = line.endswith("\\") or lines.get(number - 1, "").endswith("\\")
+        expanded_in_recipe = line.startswith("\t") and "$" in line
+        if line.strip()[:1] not in ("", "#") or continued or expanded_in_recipe or open_defines:
+            code[number] = line
+        if match := _MAKE_DEFINE.match(line):
+            open_defines = max(0, open_defines + (1 if match[1] == "define" else -1))
+    return code
 
 
 def _changed(lines: dict[Side, dict[int, str]]) -> dict[Side, list[int]]:
@@ -164,11 +228,13 @@ def _changed(lines: dict[Side, dict[int, str]]) -> dict[Side, list[int]]:
     with tempfile.TemporaryDirectory() as folder:
         for side in SIDES:
             text = "".join(f"{line}\n" for line in lines[side].values())
-            Path(folder, side).write_text(text, errors="surrogateescape")
-        diff = process.run(["diff", "--text", *SIDES], cwd=Path(folder), timeout=600).stdout
+            Path(folder, side).write_text(text, encoding="utf-8", errors="surrogateescape")
+        diff = process.run(["diff", "--text", *SIDES], cwd=Path(folder), timeout=600)
+    if diff.returncode not in (0, 1):
+        raise InfrastructureError(f"diff failed: {diff.stderr.decode(errors='replace').strip()}")
     numbers = {side: list(lines[side]) for side in SIDES}
     changed: dict[Side, list[int]] = {"base": [], "head": []}
-    for hunk in re.finditer(rb"^(\d+)(?:,(\d+))?([acd])(\d+)(?:,(\d+))?$", diff, re.MULTILINE):
+    for hunk in _HUNK.finditer(diff.stdout):
         if hunk[3] != b"a":
             changed["base"] += numbers["base"][int(hunk[1]) - 1 : int(hunk[2] or hunk[1])]
         if hunk[3] != b"d":

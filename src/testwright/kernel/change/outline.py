@@ -5,21 +5,34 @@ macros, annotations and #ifdefs. Types come later, from the compiler.
 """
 
 import functools
-import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
 
-from testwright.kernel.change.lexer import CHARACTER, KEYWORDS, STRING, code_lines, identifiers
-
-Kind = Literal["function", "macro", "type", "variable", "other"]
-_TOKEN = re.compile(rf"{STRING}|{CHARACTER}|\w+|\S")
-_DIRECTIVE = re.compile(r"\s*#\s*(\w*)\s*(\w*)(\([^)]*\))?")
-_ANNOTATION = re.compile(
-    r"__(attribute__|attribute_const__|(cond_)?acquires|releases|must_hold|printf|scanf|aligned"
-    r"|section|(re)?alloc_size|diagnose_as|assume_aligned|counted_by)|typeof|__typeof__"
+from testwright.kernel.change import flow
+from testwright.kernel.change.declarations import (
+    ANNOTATION,
+    Kind,
+    declared,
+    function_name,
+    is_function_head,
 )
+from testwright.kernel.change.lexer import (
+    NESTING,
+    Token,
+    code_lines,
+    identifiers,
+    logical_lines,
+    tokens_of,
+)
+
+__all__ = ["Definition", "Kind", "Outline"]
+
+_DIRECTIVE = re.compile(r"\s*#\s*(\w*)\s*(\w*)(\([^)]*\))?")
+# What these hide from a C compiler need not be C, and its brackets need not match.
+_OTHER_LANGUAGE = r"[\s(]*(__cplusplus|__ASSEMBL(Y|ER)__)[\s)]*"
+_NEVER_C = re.compile(rf"\s*#\s*if(\s+0|(def|\s+defined){_OTHER_LANGUAGE})")
+_ALWAYS_C = re.compile(rf"\s*#\s*if(ndef|\s*!\s*defined){_OTHER_LANGUAGE}")
 
 
 @dataclass(frozen=True)
@@ -41,17 +54,21 @@ class Definition:
     @property
     def plain_function(self) -> bool:
         """False where a macro, such as SYSCALL_DEFINE1, writes the function's head."""
-        return self.kind == "function" and bool(re.search(rf"\b{self.name}\s*\(", self.head))
+        return self.kind == "function" and f" {self.name} (" in f" {self.head}"
 
     @functools.cached_property
     def mentions(self) -> set[str]:
         return identifiers(self.code) - self.names
 
+    @functools.cached_property
+    def steps(self) -> list[flow.Step]:
+        """The statements of a function's body."""
+        return flow.steps(self.code, self.first) if self.kind == "function" else []
 
-class _Token(NamedTuple):
-    text: str
-    line: int
-    column: int
+    @functools.cached_property
+    def steps_by_line(self) -> dict[int, flow.Step]:
+        """Of several on a line, the first."""
+        return {line: step for step in reversed(self.steps) for line in step.lines}
 
 
 class Outline:
@@ -64,9 +81,8 @@ class Outline:
         self.functions = [each for each in self.definitions if each.kind == "function"]
 
     def at(self, line: int) -> Definition | None:
-        """The outermost definition that holds a line."""
-        holders = [each for each in self.definitions if each.first <= line <= each.last]
-        return min(holders, key=lambda each: each.first, default=None)
+        """The definition that holds a line. A macro's lines are its own, wherever it stands."""
+        return self._owners.get(line)
 
     def comment_above(self, definition: Definition) -> str:
         top = definition.first - 1
@@ -74,160 +90,104 @@ class Outline:
             top -= 1
         return "\n".join(self.raw_lines[top : definition.first - 1])
 
-    def statement_at(self, line: int) -> range:
-        """The lines of the statement, or the head of an `if` or loop, that a line is part of."""
+    def step_at(self, line: int) -> flow.Step | None:
         definition = self.at(line)
-        if not definition:
-            return range(line, line + 1)
-        start, depth = definition.first, 0
-        for number in range(definition.first, definition.last + 1):
-            code = re.sub(f"{STRING}|{CHARACTER}", '""', self.lines[number - 1]).strip()
-            depth += code.count("(") - code.count(")")
-            following = self.lines[number].lstrip() if number < len(self.lines) else ""
-            ends = not code or code.startswith("#") or re.search(r"([;{}:)]|\belse|\bdo)$", code)
-            if depth <= 0 and ends and not following.startswith(("?", ":", "&&", "||", "|")):
-                if number >= line:
-                    return range(start, number + 1)
-                start, depth = number + 1, 0
-        return range(start, definition.last + 1)
+        return definition.steps_by_line.get(line) if definition else None
 
-    def _tokens(self) -> Iterator[_Token]:
+    def statement_at(self, line: int) -> range:
+        """The lines of the statement, or the head of a function, `if` or loop, that hold a line."""
+        step = self.step_at(line)
+        return step.lines if step else range(line, line + 1)
+
+    @functools.cached_property
+    def _owners(self) -> dict[int, Definition]:
+        strongest_last = sorted(
+            self.definitions,
+            key=lambda each: (each.kind == "macro", each.kind == "function", -each.first),
+        )
+        return {line: each for each in strongest_last for line in range(each.first, each.last + 1)}
+
+    def _tokens(self) -> Iterator[Token]:
         """The tokens of the code, with conditionals as tokens of their own. Notes the macros."""
-        numbered = enumerate(self.lines, 1)
-        for number, line in numbered:
+        # For each open conditional: whether its present branch is hidden, and whether the next is.
+        hidden = [(False, False)]
+        for first, last, line in logical_lines(self.lines):
             directive = _DIRECTIVE.match(line)
             if not directive:
-                for token in _TOKEN.finditer(line):
-                    yield _Token(token[0], number, token.start())
+                yield from () if hidden[-1][0] else tokens_of(line, first)
                 continue
-            last = number
-            while line.endswith("\\") and last < len(self.lines):
-                last, line = next(numbered)
-            if directive[1] == "define":
-                code = "\n".join(self.lines[number - 1 : last])
-                header = _DIRECTIVE.match(code.replace("\\\n", " "))
-                parameters = (header and header[3]) or ""
-                names = frozenset({directive[2]})
+            word, name, parameters = directive.groups("")
+            if word == "define":
+                code = "\n".join(self.lines[first - 1 : last])
                 self.definitions.append(
-                    Definition("macro", directive[2], number, last, code, parameters, names)
+                    Definition("macro", name, first, last, code, parameters, frozenset({name}))
                 )
-            elif directive[1].startswith(("if", "el", "endif")):
-                yield _Token("#" + directive[1][:2], number, 0)
+            elif word.startswith("if"):
+                never, always = _NEVER_C.fullmatch(line), _ALWAYS_C.fullmatch(line)
+                hidden.append((hidden[-1][0] or bool(never), hidden[-1][0] or bool(always)))
+                yield Token("#if", first, 0)
+            elif word.startswith("el") and len(hidden) > 1:
+                hidden[-1] = (hidden[-1][1], hidden[-1][1])
+                if not hidden[-1][0]:
+                    yield Token("#else", first, 0)
+            elif word == "endif" and len(hidden) > 1:
+                hidden.pop()
+                yield Token("#endif", first, 0)
 
-    def _define(self, tokens: list[_Token], is_function: bool) -> Definition:
+    def _define(self, tokens: list[Token], is_function: bool) -> Definition:
         first, last = tokens[0].line, tokens[-1].line
         code = "\n".join(self.lines[first - 1 : last])
         words = [token.text for token in tokens]
         if is_function:
             head = words[: words.index("{")]
-            name = _function_name(head)
+            name = function_name(head)
             return Definition(
                 "function", name, first, last, code, " ".join(head), frozenset({name})
             )
-        kind, names = _declared(words)
+        kind, names = declared(words)
         return Definition(kind, names[0] if names else "", first, last, code, "", frozenset(names))
 
 
-def _statements(tokens: Iterator[_Token]) -> Iterator[tuple[list[_Token], bool]]:
+def _statements(tokens: Iterable[Token]) -> Iterator[tuple[list[Token], bool]]:
     """Each top-level statement, and whether it defines a function."""
-    current: list[_Token] = []
-    depth, is_function = 0, False
+    current: list[Token] = []
+    depth, has_brace, is_function, previous = 0, False, False, ""
     depths_at_if: list[int] = []
+    last_endif = 0
     for token in tokens:
-        if token.text in ("#if", "#el", "#en"):
+        text = token.text
+        if text == "#if":
+            depths_at_if.append(depth)
+        elif text == "#else":
             # Each branch may open the same bracket.
-            if token.text == "#if":
-                depths_at_if.append(depth)
-            elif depths_at_if and token.text == "#el":
-                depth = depths_at_if[-1]
-            elif depths_at_if:
-                depths_at_if.pop()
-            continue
-        if depth == 0 and token.column == 0 and token.text != "{" and _is_bare_macro(current):
-            yield current, False
-            current = []
-        if token.text == "{" and depth == 0 and not is_function:
-            is_function = _is_function_head([each.text for each in current])
-        current.append(token)
-        depth = max(0, depth + (token.text in ("(", "[", "{")) - (token.text in (")", "]", "}")))
-        closes_body = is_function and token.text == "}" and (depth == 0 or token.column == 0)
-        if closes_body or (token.text == ";" and depth == 0):
-            yield current, closes_body
-            current, depth, is_function = [], 0, False
+            depth, previous = depths_at_if[-1], text
+        elif text == "#endif":
+            depths_at_if.pop()
+            last_endif = token.line
+        else:
+            if depth == 0 and previous == ")" and _ends_macro_call(current, token):
+                yield current, False
+                current, has_brace = [], False
+            if text == "{" and not has_brace:
+                has_brace = True
+                is_function = depth == 0 and is_function_head([each.text for each in current])
+            current.append(token)
+            depth, previous = max(0, depth + NESTING.get(text, 0)), text
+            # Only conditionals can unbalance brackets, and then the margin decides.
+            closes_body = text == "}" and (
+                depth == 0 or (not token.column and last_endif > current[0].line)
+            )
+            if (closes_body and (is_function or not has_brace)) or (text == ";" and depth == 0):
+                yield current, is_function
+                current, depth, has_brace, is_function = [], 0, False, False
     if current:
-        yield current, False
+        yield current, is_function
 
 
-def _outer_calls(words: list[str]) -> list[int]:
-    """The places of the names before outermost brackets, annotations aside."""
-    places, depth = [], 0
-    for index, word in enumerate(words):
-        name = words[index - 1] if index else ""
-        if word == "(" and depth == 0 and name.isidentifier() and not _ANNOTATION.fullmatch(name):
-            places.append(index - 1)
-        depth += (word in ("(", "{")) - (word in (")", "}"))
-    return places
-
-
-def _is_bare_macro(tokens: list[_Token]) -> bool:
-    """Whether they are a macro call that needs no semicolon."""
-    if not tokens or tokens[-1].text != ")":
+def _ends_macro_call(statement: list[Token], following: Token) -> bool:
+    """Whether a statement is a macro call that needs no semicolon, with another behind it."""
+    if following.column or not following.text.isidentifier() or len(statement) < 3:
         return False
-    return _outer_calls([token.text for token in tokens]) == [0]
-
-
-def _is_function_head(words: list[str]) -> bool:
-    calls = _outer_calls(words)
-    return bool(calls) and not {"=", "struct", "union", "enum"} & set(
-        words[_after_brackets(words, calls[-1] + 1) :] + [w for w in words[: calls[-1]] if w == "="]
-    )
-
-
-def _after_brackets(words: list[str], opening: int) -> int:
-    depth = 0
-    for index in range(opening, len(words)):
-        depth += (words[index] == "(") - (words[index] == ")")
-        if depth == 0:
-            return index + 1
-    return len(words)
-
-
-def _function_name(head: list[str]) -> str:
-    place = _outer_calls(head)[-1]
-    name = head[place]
-    arguments = [word for word in head[place + 2 :] if word.isidentifier() and word not in KEYWORDS]
-    first_argument = arguments[0] if arguments else ""
-    if "SYSCALL_DEFINE" in name:
-        return ("compat_sys_" if name.startswith("COMPAT") else "sys_") + first_argument
-    written_by_macro = (
-        place == 0 or name in KEYWORDS or (name.isupper() and head[:place] == ["static"])
-    )
-    return (first_argument or name) if written_by_macro else name
-
-
-def _declared(words: list[str]) -> tuple[Kind, list[str]]:
-    """The kind of a statement that is no function, and the names that it introduces."""
-
-    def names(part: list[str]) -> list[str]:
-        return [word for word in part if word.isidentifier() and word not in KEYWORDS]
-
-    stop = next((i for i, word in enumerate(words) if word in ("=", "{", "[", ";")), len(words))
-    before = words[:stop]
-    if words[stop : stop + 1] == ["{"]:
-        tag = names(before)[-1:]
-        if "enum" in before:
-            body = words[stop:]
-            return "type", tag + names([b for a, b in itertools.pairwise(body) if a in "{,"])
-        closing = len(words) - words[::-1].index("}") if "}" in words else len(words)
-        return "type", tag + names(words[closing:])[:1]
-    if words[0] == "typedef":
-        pointed = [c for a, b, c in zip(words, words[1:], words[2:], strict=False) if a + b == "(*"]
-        return "type", pointed[:1] or names(before)[-1:]
-    calls = _outer_calls(before)
-    if calls and before[calls[-1]].isupper() and "EXPORT" not in before[calls[-1]]:
-        # As in DEFINE_MUTEX(lock).
-        return "variable", names(before[calls[-1] + 1 :])[:1]
-    if calls or "extern" in before:
-        return "other", []
-    plain = [name for name in names(before) if not name.startswith("__")]
-    return "variable", (plain or names(before))[-1:]
+    name, bracket = statement[1:3] if statement[0].text == "static" else statement[:2]
+    annotated = ANNOTATION.fullmatch(name.text) or re.match("__(acq|rel|must_h)", following.text)
+    return bracket.text == "(" and not annotated

@@ -1,54 +1,197 @@
-"""Finds changes whose effect no result and no written argument would show."""
+"""Finds changes whose effect no result and no written argument would show.
 
+Each side of a function is reduced to such effects, in order, and the two lists are compared.
+"""
+
+import functools
+import itertools
 import re
-from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
+from testwright.kernel.change.declarations import declared
 from testwright.kernel.change.edits import Edit
-from testwright.kernel.change.lexer import STRING
-from testwright.kernel.change.outline import Outline
-from testwright.kernel.sides import Side
+from testwright.kernel.change.flow import JUMPS, Step
+from testwright.kernel.change.lexer import after_brackets, identifiers, is_name, words_of
+from testwright.kernel.change.outline import Definition, Outline
+from testwright.kernel.sides import SIDES, Side
 
+_FREEING, _LOCKING = "what is freed", "locking"
+# For each: the names that count anywhere, and those that count if the result is not used.
+# That tells free_page() from free_space().
 _UNSEEN_CALLS = {
-    "what is freed": r"\w*free\w*|put_\w+|\w+_put|\w+_release|\w+_destroy",
-    "locking": r"\w*_(try|un)?lock\w*|(up|down)(_read|_write)?|smp_\w*mb\w*|[rw]?mb"
-    r"|\w+_(en|dis)able",
-    "device access": r"(io)?write(\d+|[bwlq])\w*|out[bwl]|wrmsr\w*|reg(map)?_\w*(write|update)\w*",
-    "deferred work": r"wake_up\w*|complete(_all)?|\w+_work(_sync)?|\w*_timer\w*"
-    r"|call_rcu|synchronize_\w+",
+    _FREEING: (
+        r"__free|kref_(get|put)\w*|refcount_(inc|dec|add|sub)\w*",
+        r"\w*free(?!z)\w*|_*put_(?!unaligned|user)\w+|(?!skb_put|nla_put)\w+_(put|get)"
+        r"|[fdim]+put|get_(page|device|file|task_struct)|(\w+_)?(release|destroy)(_\w+)?",
+    ),
+    _LOCKING: (
+        r"(scoped_)?guard|\w*trylock\w*|\w*(lock|down\w*)_(interruptible|killable)\w*",
+        r"(\w*_)?(un)?lock(_\w+)?|(up|down)(_read|_write)?|smp_\w*mb\w*|(dma_)?[rw]?mb|barrier"
+        r"|\w+_(en|dis)able(_\w+)?|local_irq_\w+",
+    ),
+    "device access": (
+        r"_*(raw_)?(io)?write(\d+(be)?|s?[bwlq])(_relaxed|_rep)?|outs?[bwl](_p)?|wrmsr\w*"
+        r"|(reg(map)?|i2c|spi|pci)_\w*(write|update|set_bits|clear_bits)\w*|memcpy_toio",
+        r"(en|dis)able_irq\w*",
+    ),
+    "deferred work": (
+        r"(queue|schedule|cancel|flush|mod)_\w*work\w*|(add|mod|del)_timer\w*|wake_up\w*",
+        r"complete(_all)?|\w+_work(_sync)?|(\w+_)?(hr)?timer(_\w+)?|call_s?rcu|synchronize_\w+",
+    ),
 }
-_ASSIGNED = r"(?:\s*(?:\[[^]]*\]|\.\w+|->\w+))*\s*(?:(?:[-+*/%|&^]|<<|>>)?=(?!=)|\+\+|--)"
+_ASSIGNMENT = re.compile(r"([-+*/%|&^]|<<|>>)?=|\+\+|--")
+_WRITES_FIRST_ARGUMENT = re.compile(
+    r"WRITE_ONCE|rcu_assign_pointer|RCU_INIT_POINTER|mem(set|cpy|move)|str[sln]?(cpy|cat)"
+    r"|v?s(c?n)?printf|bitmap_(zero|fill|set|clear|copy)|_*(this|raw)_cpu_(?!read|ptr)\w+"
+)
+_READS_ONLY = re.compile(
+    r"\w*(read|cmp|empty|test_bit|likely)|sizeof|list_(first|last)\w*|lockdep_assert\w*"
+)
+_CONSTANT = re.compile(r"(static )?const [^*=]*=")
+_ALLOCATION = re.compile(r"\w*(alloc|dup)\w*")
+_DECLARATION = re.compile(
+    r"(?!(return|goto|case|static(?! const)|extern) )[A-Za-z_]\w* (\* )*[A-Za-z_]"
+)
+
+
+class _Effect(NamedTuple):
+    why: str
+    trace: object
+    """All that decides what it does."""
 
 
 def written_variables(code: str, variables: Collection[str]) -> list[str]:
     """Those that the code assigns to, or hands to something that could."""
-    code = re.sub(STRING, "", code)
-    return [
-        name
-        for name in variables
-        if name in code
-        and re.search(
-            rf"(?<![\w.>]){name}{_ASSIGNED}|(\+\+|--|[(,]\s*&|WRITE_ONCE\()\s*{name}\b", code
-        )
-    ]
+    written = set(_written(words_of(code)))
+    return [name for name in variables if name in written]
 
 
 def unseen_effect(edit: Edit, outlines: Mapping[Side, Outline], observed: Collection[str]) -> str:
-    """`observed` are the variables that generated cases compare."""
-    statements = {
-        side: Counter(
-            " ".join(" ".join(outline.lines[each.start - 1 : each.stop - 1]).split())
-            for each in {outline.statement_at(line) for line in edit.on(side).text}
-        )
-        for side, outline in outlines.items()
-    }
-    code = "\n".join(
-        (statements["base"] - statements["head"]) + (statements["head"] - statements["base"])
+    """For a function that both sides have. `observed` are the variables that cases compare."""
+    base, head = (
+        next(f for f in outlines[side].functions if (f.first, f.last) == edit.on(side).span)
+        for side in SIDES
     )
-    for what, names in _UNSEEN_CALLS.items():
-        if call := re.search(rf"(?:^|[;){{]\s*)({names})\s*\(", code, re.MULTILINE):
-            return f"it changes a call of {call[1]}(), and {what} is not compared"
-    variables = {d.name for d in outlines["head"].definitions if d.kind == "variable" and d.name}
-    if written := written_variables(code, sorted(variables - set(observed))):
-        return f"it changes how {written[0]} is written, which is not compared"
+    harmless = {*observed, *_constants(outlines["base"]), *_constants(outlines["head"])}
+    before, after = (list(_effects(function, harmless)) for function in (base, head))
+    if before == after:
+        return _moved_across_lock(base, head)
+    common = set(before) & set(after)
+    differing = [each for each in after + before if each not in common]
+    reordered = [b or a for a, b in itertools.zip_longest(before, after) if a != b]
+    return (differing or reordered)[0].why
+
+
+def _constants(outline: Outline) -> list[str]:
+    variables = (each for each in outline.definitions if each.kind == "variable")
+    return [each.name for each in variables if _CONSTANT.match(each.code)]
+
+
+def _effects(function: Definition, harmless: Collection[str]) -> Iterator[_Effect]:
+    steps = function.steps[1:]
+    local = _locals(function)
+    sources: dict[str, list[Step]] = {}
+    for step in steps:
+        for name in local.intersection(_written(step.words)):
+            sources.setdefault(name, []).append(step)
+    inputs_of = functools.cache(lambda names: _inputs(names, sources))
+    jumps: list[tuple[str, ...]] = []
+    holds_something = False
+    for step in steps:
+        found = [
+            (f"it changes a call of {call[0]}(), and {what} is not compared", call, what)
+            for what, call in _unseen_calls(step.words)
+        ]
+        found += [
+            (f"it changes how {name} is written, which is not compared", step.words, "")
+            for name in _written(step.words)
+            if name not in local and name not in harmless and not found
+        ]
+        for why, words, what in found:
+            takes_values = what not in (_FREEING, _LOCKING)
+            inputs = takes_values and inputs_of(frozenset(local.intersection(words)))
+            yield _Effect(why, (words, step.around, tuple(jumps), inputs))
+            jumps = []
+        holds_something = holds_something or bool(found or any(map(_ALLOCATION.match, step.words)))
+        # A way out, or a way in, decides whether the next effect undoes an earlier one.
+        if holds_something and (step.words[0] in JUMPS or step.words[-1] == ":"):
+            jumps.append(step.words[:1] if step.words[0] == "return" else step.words)
+
+
+def _inputs(variables: Collection[str], sources: Mapping[str, list[Step]]) -> int:
+    """A digest of the statements that compute some local variables."""
+    names, pending = set(), list(variables)
+    while pending:
+        if (name := pending.pop()) in sources and name not in names:
+            names.add(name)
+            pending += {word for step in sources[name] for word in step.words}
+    return hash(tuple((s.words, s.around) for name in sorted(names) for s in sources[name]))
+
+
+def _moved_across_lock(base: Definition, head: Definition) -> str:
+    before, after = _lock_sections(base), _lock_sections(head)
+    for words, sections in after.items():
+        if len(before.get(words, ())) == len(sections) and before[words] != sections:
+            return f"it moves a statement across a lock, and {_LOCKING} is not compared"
     return ""
+
+
+def _lock_sections(function: Definition) -> dict[tuple[str, ...], list[int]]:
+    """For each statement, how many locking calls stand above each copy of it."""
+    sections: dict[tuple[str, ...], list[int]] = {}
+    passed = 0
+    for step in function.steps[1:]:
+        sections.setdefault(step.words, []).append(passed)
+        passed += sum(what == _LOCKING for what, _ in _unseen_calls(step.words))
+    return sections
+
+
+def _unseen_calls(words: tuple[str, ...]) -> Iterator[tuple[str, tuple[str, ...]]]:
+    for place, (name, following) in enumerate(itertools.pairwise(words)):
+        if following != "(" or not is_name(name):
+            continue
+        end = after_brackets(words, place + 1)
+        # A member such as ops->release counts too.
+        unused = words[end:] == (";",) and all(
+            word in ("->", ".", "(", "void", ")") or is_name(word) for word in words[:place]
+        )
+        for what, (always, if_unused) in _UNSEEN_CALLS.items():
+            if re.fullmatch(always, name) or (unused and re.fullmatch(if_unused, name)):
+                # The second brackets of guard(mutex)(&lock).
+                yield what, words[place : len(words) if name == "guard" else end]
+                break
+
+
+def _locals(function: Definition) -> set[str]:
+    names = identifiers(function.head)
+    for step in function.steps[1:]:
+        words = list(step.words)
+        if words[0] == "for" and ";" in words:
+            words = words[2 : words.index(";")]
+        start = " ".join(words[:6])
+        if _DECLARATION.match(start) or re.match(r"[A-Z_]+ \(|_*typeof", start):
+            names.update(declared(words)[1])
+    return names
+
+
+def _written(words: Sequence[str]) -> Iterator[str]:
+    padded = ["", "", "", *words, ""]
+    for place, name in enumerate(words, 3):
+        call, opening, previous = padded[place - 3 : place]
+        if not is_name(name) or previous in (".", "->"):
+            continue
+        end = place + 1
+        while end < len(padded) - 2 and padded[end] in ("[", ".", "->"):
+            end = after_brackets(padded, end) if padded[end] == "[" else end + 2
+        following = padded[min(end, len(padded) - 1)]
+        if (opening, previous, following) == ("(", "*", ")"):
+            following = padded[end + 1]
+        handed = previous == "&" and opening in ("(", ",") and not _READS_ONLY.fullmatch(call)
+        if (
+            _ASSIGNMENT.fullmatch(following)
+            or previous in ("++", "--")
+            or (handed and following != "(")
+            or (previous == "(" and _WRITES_FIRST_ARGUMENT.fullmatch(opening))
+        ):
+            yield name

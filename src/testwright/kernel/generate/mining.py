@@ -8,15 +8,17 @@ from typing import Any
 
 from testwright.kernel.change.lexer import CHARACTER, STRING, identifiers, split_arguments
 from testwright.kernel.generate.interface import Interface, Parameter
+from testwright.kernel.generate.kernel_doc import ParameterDoc
 from testwright.kernel.generate.target import Hints
 
 _MOST_VALUES = 48
-_NUMBER = re.compile(r"\b(0[xX][\da-fA-F]+|\d+)[uUlL]*\b")
+_NUMBER = re.compile(r"\b(0[xX][\da-fA-F]+|\d+)[uUlL]*\b", re.ASCII)
 _OPERATORS: dict[type, Callable[..., int]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
     ast.Div: operator.floordiv,
+    ast.BitXor: operator.xor,
     ast.BitOr: operator.or_,
     ast.BitAnd: operator.and_,
     ast.LShift: lambda value, by: value << min(by, 64),
@@ -24,16 +26,9 @@ _OPERATORS: dict[type, Callable[..., int]] = {
     ast.USub: operator.neg,
     ast.Invert: operator.invert,
 }
-_FORBIDS_NULL = r"(not|never|cannot|can't) be %?NULL|non-?%?NULL"
-_DOCUMENTED_LIMITS = [
-    (r"non-?zero|(not|never|cannot|can't) be (zero|0)\b", "nonzero"),
-    (r"must be positive|(greater|larger) than (zero|0)\b|> 0\b", ">=1"),
-    (r"non-?negative|(not|never|cannot|can't) be negative", ">=0"),
-    (r"power[- ]of[- ](two|2)", "power-of-two"),
-]
-_DOCUMENTED_RANGE = re.compile(
-    r"(?:between|from|range:?|\(|\[)\s*(-?\d+)\s*(?:and|to|\.\.\.?|-|,)\s*(\d+)\b"
-)
+_LITERAL = re.compile(f"{STRING}|{CHARACTER}")
+_ESCAPE = re.compile(r"\\(?:([0-7]{1,3})|x([\da-fA-F]+)|(.))", re.ASCII | re.DOTALL)
+_ESCAPED = dict(zip("abefnrtv", "\a\b\x1b\f\n\r\t\v", strict=True))
 
 
 class Constants:
@@ -41,13 +36,15 @@ class Constants:
 
     def __init__(self, macros: Mapping[str, str]) -> None:
         self._macros = macros
+        self._known: dict[str, int | None] = {}
 
     def value(self, expression: str, depth: int = 0) -> int | None:
         text = re.sub(CHARACTER, lambda c: str(ord(unescape(c[0][1:-1])[:1] or "\0")), expression)
-        text = _NUMBER.sub(lambda number: str(_literal(number[1])), text)
+        text = re.sub(r"~\s*(\w+[uU])\b", r"(0xffffffff ^ \1)", text)
+        text = _NUMBER.sub(lambda number: f" {_literal(number[1])} ", text)
         try:
             return self._evaluate(ast.parse(text.strip(), mode="eval").body, depth)
-        except (SyntaxError, KeyError, ArithmeticError, ValueError, RecursionError):
+        except (SyntaxError, KeyError, ArithmeticError, ValueError, RecursionError, MemoryError):
             return None
 
     def _evaluate(self, node: Any, depth: int) -> int:
@@ -57,26 +54,38 @@ class Constants:
             case ast.Name(id="true" | "false"):
                 return int(node.id == "true")
             case ast.Name(id=name) if depth < 8:
-                if (found := self.value(self._macros[name], depth + 1)) is not None:
+                if name not in self._known:
+                    self._known[name] = self.value(self._macros[name], depth + 1)
+                if (found := self._known[name]) is not None:
                     return found
             case ast.Call(func=ast.Name(id="BIT" | "BIT_ULL"), args=[bit]):
                 return 1 << min(self._evaluate(bit, depth), 64)
             case ast.UnaryOp(op=op, operand=operand):
                 return _OPERATORS[type(op)](self._evaluate(operand, depth))
             case ast.BinOp(left=left, op=op, right=right):
-                operands = (self._evaluate(side, depth) for side in (left, right))
-                return _OPERATORS[type(op)](*operands)
+                operands = [self._evaluate(side, depth) for side in (left, right)]
+                # These depend on the type of a negative operand, which is not known.
+                if min(operands) >= 0 or not isinstance(op, ast.Div | ast.RShift):
+                    return _OPERATORS[type(op)](*operands)
         raise ValueError(node)
 
 
 def unescape(literal: str) -> str:
     """The bytes between a C literal's quotes, one character each."""
-    encoded = literal.encode(errors="replace")
-    return re.sub(rb"\\([^0-7xabfnrtv\\'\"])", rb"\1", encoded).decode("unicode_escape", "replace")
+
+    def character(escape: re.Match[str]) -> str:
+        octal, hexadecimal, other = escape.groups()
+        if other:
+            return _ESCAPED.get(other, other)
+        return chr((int(octal, 8) if octal else int(hexadecimal, 16)) % 256)
+
+    return _ESCAPE.sub(character, literal.encode(errors="replace").decode("latin-1"))
 
 
 def calls_of(name: str, code: str) -> list[list[str]]:
-    return [split_arguments(code, call.end() - 1) for call in re.finditer(rf"\b{name}\s*\(", code)]
+    """The arguments of each call. A member or a string of that name is none."""
+    found = re.finditer(rf"{STRING}|{CHARACTER}|(?<![\w.])(?<!->)({name})\s*\(", code)
+    return [split_arguments(code, call.end() - 1) for call in found if call[1]]
 
 
 def mine(
@@ -88,13 +97,14 @@ def mine(
     all_calls_known: bool,
     constants: Constants,
 ) -> Hints:
-    plain = re.sub(STRING, "", code)
+    plain = _LITERAL.sub(lambda literal: literal[0] * literal[0].startswith("'"), code)
     numbers = [_literal(number) for number in _NUMBER.findall(f"{plain} {documentation}")]
     numbers += [constants.value(literal) or 0 for literal in re.findall(CHARACTER, plain)]
     named = sorted(name for name in identifiers(code) if name.isupper())
     numbers += [value for name in named if (value := constants.value(name)) is not None]
-    texts = [unescape(text[1:-1]) for text in re.findall(STRING, f"{code}\n{documentation}")]
-    texts += [unescape(text[1:-1]) for text in re.findall(CHARACTER, f"{plain}\n{documentation}")]
+    quoted = re.findall(rf"{STRING}|\B{CHARACTER}\B", documentation)  # not between apostrophes
+    literals = sorted([*_LITERAL.findall(code), *quoted], key=lambda text: text.startswith("'"))
+    texts = [unescape(text[1:-1]) for text in literals]
     hints = Hints(
         numbers=list(dict.fromkeys(numbers))[:_MOST_VALUES],
         texts=[text for text in dict.fromkeys(texts) if _is_short_text(text)][:_MOST_VALUES],
@@ -126,38 +136,20 @@ def _mine_arguments(
     if known and len(passed) == len(arguments):
         hints.only_passed.append(parameter.name)
     if None in passed:
-        hints.may_be_null.append(parameter.name)
+        # NULL with a length of 0 says nothing of other lengths.
+        hints.may_be_null += [] if parameter.lengths else [parameter.name]
     elif known and all(argument.startswith(("&", '"')) for argument in arguments):
         hints.never_null.append(parameter.name)
 
 
 def _mine_documentation(hints: Hints, parameter: Parameter, documentation: str) -> None:
-    prose = re.sub(r"\n\s*\*", "\n", documentation)
-    own = re.search(rf"@{parameter.name}:(.*?)(?=\n\s*@|\n\s*\n|\Z)", prose, re.DOTALL)
-    description = " ".join(own[1].split()) if own else ""
-    sentences = [
-        " ".join(sentence.split())
-        for sentence in re.split(r"\.\s|\n\s*\n|\n\s*(?=@\w+:)", prose)
-        if re.findall(r"@(\w+)\b(?!:)", sentence) == [parameter.name]
-    ]
-    if parameter.is_pointer:
-        said = " ".join([description, *sentences])
-        if re.search(_FORBIDS_NULL, said, re.IGNORECASE):
-            hints.never_null.append(parameter.name)
-        elif re.search(r"\bNULL\b(?![- ](termin|byte|char))|\b[Oo]ptional\b", said):
-            hints.may_be_null.append(parameter.name)
-    elif parameter.scalar:
-        # Only a demand is a limit: "returns 0 if @n is a power of two" is none.
-        demands = [
-            s for s in [description, *sentences] if re.search(r"\b(must|cannot|has to)\b", s)
-        ]
-        said = " ".join(demands)
-        rules = [
-            rule for words, rule in _DOCUMENTED_LIMITS if re.search(words, said, re.IGNORECASE)
-        ]
-        if limits := _DOCUMENTED_RANGE.search(f"{description} {said}"):
-            rules += [f">={limits[1]}", f"<={limits[2]}"] * (int(limits[1]) < int(limits[2]))
-        hints.rules[parameter.name] = rules
+    doc = ParameterDoc(parameter.name, documentation)
+    if parameter.scalar:
+        hints.rules[parameter.name] = doc.limits()
+    elif parameter.is_pointer and doc.forbids_null():
+        hints.never_null.append(parameter.name)
+    elif parameter.is_pointer and doc.allows_null():
+        hints.may_be_null.append(parameter.name)
 
 
 def _is_short_text(text: str) -> bool:
@@ -166,5 +158,5 @@ def _is_short_text(text: str) -> bool:
 
 def _literal(digits: str) -> int:
     if digits[:2].lower() == "0x":
-        return int(digits, 16)
-    return int(digits, 8) if re.fullmatch("0[0-7]+", digits) else int(digits[:24])
+        return int(digits[:26], 16)
+    return int(digits[:26], 8) if re.fullmatch("0[0-7]+", digits) else int(digits[:24])

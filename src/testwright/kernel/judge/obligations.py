@@ -1,5 +1,6 @@
 """Which lines have to run, inside a compared test, for a changed line to count as tested."""
 
+import bisect
 import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
@@ -14,7 +15,10 @@ _CHECKED_AT_COMPILE_TIME = re.compile(
     r"\s*(\w*(dbg|debug|devel)\w*|no_printk|BUILD_BUG\w*|static_assert|\w*assert\w*)\s*\(",
     re.IGNORECASE,
 )
-_STATEMENT = re.compile(r"\s*(return\b|if\b|[\w.*>\[\]-]+\s*([-+*/|&^]?=[^=]|\(|\+\+|--))")
+_STATEMENT = re.compile(
+    r"(return|if)\b|(\+\+|--) "
+    r"|(\* )*\w+( (\.|->) \w+| \[ [^]]* \])* (([-+*/%|&^]|<<|>>)?= |\(|\+\+|--)"
+)
 
 
 class Obligation(NamedTuple):
@@ -29,18 +33,28 @@ def for_changed_lines(
 ) -> list[Obligation]:
     """gcov counts a statement on some of its lines, and a jump or a declaration often on none."""
     counted = [line for line in range(span[0], span[1] + 1) if line in executable]
+    everything, changed = frozenset(counted), dict.fromkeys(changed)
+    mentioning: dict[str, set[int]] = {}
+    for line in counted:
+        for name in identifiers(outline.lines[line - 1]):
+            mentioning.setdefault(name, set()).add(line)
     obligations = []
     for line in changed:
-        code = outline.lines[line - 1]
-        own = [line] if line in counted else [n for n in outline.statement_at(line) if n in counted]
+        code, statement = outline.lines[line - 1], outline.statement_at(line)
+        start, stop = (bisect.bisect_left(counted, n) for n in (statement.start, statement.stop))
+        own = [line] if line in everything else counted[start:stop]
+        met_by: Iterable[int]
         if own:
             met_by = own
         elif _JUMP.match(code):
-            met_by = [each for each in counted if each < line][-1:]
+            above = counted[max(start - 1, 0) : start]
+            # That an old test ran does not show that a new jump under it was taken.
+            met_by = [n for n in above if n in changed or not _is_under(outline, line, n)]
         elif _ENTRY.match(code):
-            met_by = [each for each in counted if each > line][:1]
+            met_by = counted[stop : stop + 1]
         else:
-            met_by = _mentioning(outline, counted, identifiers(code)) or counted
+            met_by = {n for name in identifiers(code) for n in mentioning.get(name, ())}
+            met_by = met_by or everything
         obligations.append(Obligation(line, frozenset(met_by), holds_code=bool(own)))
     return obligations
 
@@ -50,7 +64,8 @@ def for_uses(
 ) -> list[Obligation]:
     """Of a function that an edit elsewhere has changed. With no names to go by, all of it."""
     lines = range(span[0], span[1] + 1)
-    uses = _mentioning(outline, lines, set(names))
+    wanted = set(names)
+    uses = [line for line in lines if wanted & identifiers(outline.lines[line - 1])]
     obligations = for_changed_lines(outline, span, uses, executable)
     # Through a declaration, as of a changed struct, any line may be affected.
     if not obligations or not all(each.holds_code for each in obligations):
@@ -61,17 +76,19 @@ def for_uses(
 def compiled_away(outline: Outline, obligations: Iterable[Obligation]) -> bool:
     """Whether a changed statement left no code, as under a test that is false in this build."""
     for obligation in obligations:
-        start = outline.lines[outline.statement_at(obligation.line).start - 1]
-        nested = start.expandtabs().startswith(" " * 16)
-        if (
-            not obligation.holds_code
-            and nested
-            and _STATEMENT.match(start)
-            and not _CHECKED_AT_COMPILE_TIME.match(start)
-        ):
+        step = None if obligation.holds_code else outline.step_at(obligation.line)
+        if not step:
+            continue
+        code = " ".join(step.words)
+        conditional = step.around or step.survived or "CONFIG_" in code
+        if conditional and _STATEMENT.match(code) and not _CHECKED_AT_COMPILE_TIME.match(code):
             return True
     return False
 
 
-def _mentioning(outline: Outline, lines: Iterable[int], names: set[str]) -> list[int]:
-    return [line for line in lines if names & identifiers(outline.lines[line - 1])]
+def _is_under(outline: Outline, line: int, other: int) -> bool:
+    """Whether an `if` decides on a line that does not decide on the other."""
+    inner, outer = outline.step_at(line), outline.step_at(other)
+    if not inner or not outer:
+        return False
+    return any(guard.head[0] == "if" and guard not in outer.around for guard in inner.around)

@@ -1,0 +1,62 @@
+import pytest
+
+from testwright.kernel.change.outline import Outline
+from testwright.kernel.judge.obligations import compiled_away, for_changed_lines, for_uses
+
+OUTLINE = Outline("""\
+int f(int n)
+{
+	struct item item;
+	while (n--) {
+		if (n == LIMIT)
+			break;
+		g(&item,
+			n);
+		pr_debug("%d", n);
+		break;
+	}
+	if (IS_ENABLED(CONFIG_A) && n > 3)
+		n++;
+out:
+	return n;
+}
+""")
+SPAN = (1, 16)
+EXECUTABLE = {1, 4, 5, 7, 15}
+
+
+def needed(*changed):
+    return for_changed_lines(OUTLINE, SPAN, changed, EXECUTABLE)
+
+
+@pytest.mark.parametrize(
+    ("line", "met_by", "holds_code"),
+    [
+        pytest.param(5, {5}, True, id="counted line"),
+        pytest.param(8, {7}, True, id="rest of a statement"),
+        pytest.param(3, {7}, False, id="declaration"),
+        pytest.param(10, {7}, False, id="jump behind a statement"),
+        pytest.param(6, set(), False, id="jump under a test"),
+        pytest.param(14, {15}, False, id="label"),
+        pytest.param(2, EXECUTABLE, False, id="brace"),
+    ],
+)
+def test_what_has_to_run_for_a_line(line, met_by, holds_code):
+    assert needed(line) == [(line, met_by, holds_code)]
+
+
+def test_a_jump_that_changed_with_its_test_goes_by_that_test():
+    assert [each.met_by for each in needed(5, 6)] == [{5}, {5}]
+
+
+def test_a_changed_macro_needs_the_lines_that_use_it():
+    assert [each.line for each in for_uses(OUTLINE, SPAN, ["LIMIT"], EXECUTABLE)] == [5]
+
+
+@pytest.mark.parametrize("names", [["item"], []])
+def test_a_changed_type_or_an_unknown_cause_needs_every_line(names):
+    assert {each.line for each in for_uses(OUTLINE, SPAN, names, EXECUTABLE)} == EXECUTABLE
+
+
+def test_only_statements_that_should_have_left_code_are_compiled_away():
+    assert [line for line in range(1, 17) if compiled_away(OUTLINE, needed(line))] == [12, 13]
