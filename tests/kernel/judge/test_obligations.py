@@ -23,10 +23,11 @@ out:
 """)
 SPAN = (1, 16)
 EXECUTABLE = {1, 4, 5, 7, 15}
+BRANCHES = {-4, -5}
 
 
 def needed(*changed):
-    return for_changed_lines(OUTLINE, SPAN, changed, EXECUTABLE)
+    return for_changed_lines(OUTLINE, SPAN, changed, EXECUTABLE | BRANCHES)
 
 
 @pytest.mark.parametrize(
@@ -36,7 +37,7 @@ def needed(*changed):
         pytest.param(8, {7}, True, id="rest of a statement"),
         pytest.param(3, {7}, False, id="declaration"),
         pytest.param(10, {7}, False, id="jump behind a statement"),
-        pytest.param(6, set(), False, id="jump under a test"),
+        pytest.param(6, {-5}, True, id="jump under a test"),
         pytest.param(14, {15}, False, id="label"),
         pytest.param(2, EXECUTABLE, False, id="brace"),
     ],
@@ -45,8 +46,12 @@ def test_what_has_to_run_for_a_line(line, met_by, holds_code):
     assert needed(line) == [(line, met_by, holds_code)]
 
 
-def test_a_jump_that_changed_with_its_test_goes_by_that_test():
-    assert [each.met_by for each in needed(5, 6)] == [{5}, {5}]
+def test_a_jump_that_changed_with_its_test_still_has_to_be_taken():
+    assert [each.met_by for each in needed(5, 6)] == [{5}, {-5}]
+
+
+def test_a_jump_that_the_compiler_merged_into_its_test_goes_by_that_test():
+    assert for_changed_lines(OUTLINE, SPAN, [6], EXECUTABLE) == [(6, {5}, False)]
 
 
 def test_a_changed_macro_needs_the_lines_that_use_it():

@@ -15,6 +15,7 @@ from testwright.kernel.source import Snapshot, SourceTree
 
 # The files that decide what `conf` answers.
 _CONF_INPUT = re.compile(r"Kconfig|^scripts/|^kernel/configs/|/configs/|^(arch/\w+/)?Makefile$")
+_SANITIZERS = {"KASAN": "y", "UBSAN": "y"}
 
 
 class Configuration(BaseModel):
@@ -24,7 +25,7 @@ class Configuration(BaseModel):
     refused: dict[str, str]
     """Why, for each wish that does not hold."""
     ignored: list[str]
-    """Lines of the user's fragments that did not survive."""
+    """Lines of the user's fragments that did not survive, and sanitizers that did not."""
 
 
 def check_defconfig(source: SourceTree, options: BuildOptions) -> None:
@@ -101,7 +102,7 @@ def configure(
         refused={w: refused.get(w, f"{w} is off") for w in wishes if not holds(w, config)},
         ignored=[
             f"CONFIG_{name}={value}" + (f" ({refused[name]})" if name in refused else "")
-            for name, value in users.items()
+            for name, value in (_SANITIZERS | users).items()
             if config.get(name, "n") != value
         ],
     )

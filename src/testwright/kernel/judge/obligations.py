@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from testwright.kernel.change.flow import JUMPS, Step
 from testwright.kernel.change.lexer import identifiers
 from testwright.kernel.change.outline import Outline
 
@@ -31,9 +32,12 @@ class Obligation(NamedTuple):
 def for_changed_lines(
     outline: Outline, span: tuple[int, int], changed: Iterable[int], executable: Collection[int]
 ) -> list[Obligation]:
-    """gcov counts a statement on some of its lines, and a jump or a declaration often on none."""
+    """gcov counts a statement on some of its lines, and a jump or a declaration often on none.
+
+    `executable` holds the negative of each line that has branches; it stands for all of them.
+    """
     counted = [line for line in range(span[0], span[1] + 1) if line in executable]
-    everything, changed = frozenset(counted), dict.fromkeys(changed)
+    everything = frozenset(counted)
     mentioning: dict[str, set[int]] = {}
     for line in counted:
         for name in identifiers(outline.lines[line - 1]):
@@ -46,10 +50,11 @@ def for_changed_lines(
         met_by: Iterable[int]
         if own:
             met_by = own
+        elif (step := outline.step_at(line)) and step.around and _does_something(step):
+            met_by = _evidence_of(outline, step, span, executable)
+            own = [each for each in met_by if each < 0]
         elif _JUMP.match(code):
-            above = counted[max(start - 1, 0) : start]
-            # That an old test ran does not show that a new jump under it was taken.
-            met_by = [n for n in above if n in changed or not _is_under(outline, line, n)]
+            met_by = counted[max(start - 1, 0) : start]
         elif _ENTRY.match(code):
             met_by = counted[stop : stop + 1]
         else:
@@ -77,18 +82,35 @@ def compiled_away(outline: Outline, obligations: Iterable[Obligation]) -> bool:
     """Whether a changed statement left no code, as under a test that is false in this build."""
     for obligation in obligations:
         step = None if obligation.holds_code else outline.step_at(obligation.line)
-        if not step:
+        if not step or not _does_something(step):
             continue
-        code = " ".join(step.words)
-        conditional = step.around or step.survived or "CONFIG_" in code
-        if conditional and _STATEMENT.match(code) and not _CHECKED_AT_COMPILE_TIME.match(code):
+        if not obligation.met_by or step.survived or "CONFIG_" in " ".join(step.words):
             return True
     return False
 
 
-def _is_under(outline: Outline, line: int, other: int) -> bool:
-    """Whether an `if` decides on a line that does not decide on the other."""
-    inner, outer = outline.step_at(line), outline.step_at(other)
-    if not inner or not outer:
-        return False
-    return any(guard.head[0] == "if" and guard not in outer.around for guard in inner.around)
+def _does_something(step: Step) -> bool:
+    code = " ".join(step.words)
+    statement = step.words[0] in JUMPS or _STATEMENT.match(code)
+    return bool(statement) and not _CHECKED_AT_COMPILE_TIME.match(code)
+
+
+def _evidence_of(
+    outline: Outline, step: Step, span: tuple[int, int], executable: Collection[int]
+) -> list[int]:
+    """For a conditional statement with no counter, such as `return -ENOMEM` often is.
+
+    That its test ran does not show that it did. A neighbour under the same test does, and so
+    does every branch of the test having been taken.
+    """
+    head = step.around[-1].head
+    neighbours: list[int] = []
+    for line in range(step.lines.start - 1, span[0], -1):
+        other = outline.step_at(line)
+        if other and other.words == head:
+            branches = [-each for each in other.lines if -each in executable]
+            # Without branches, the compiler has merged the statement into its test.
+            return neighbours[:1] or branches[-1:] or [n for n in other.lines if n in executable]
+        if other and other.around == step.around and line in executable and head[0] != "switch":
+            neighbours.append(line)
+    return []

@@ -118,11 +118,26 @@ static int call(void *thunk)
 
 extern struct kunit_suite *const __kunit_suites_start[], *const __kunit_suites_end[];
 
-/* Before Linux 6.8, suites that are freed after the boot are in this list too. */
-#define for_each_suite(suite)								\
-	for (suite = __kunit_suites_start; suite < __kunit_suites_end; suite++)		\
-		if (!init_section_contains(*suite, sizeof(**suite)) &&			\
+static struct kunit_suite **suites;
+
+#define for_each_suite(suite) for (suite = suites; *suite; suite++)
+
+/* Older kernels free their list after the boot, and some of the suites in it too. */
+static int __init remember_suites(void)
+{
+	struct kunit_suite *const *suite;
+	size_t count = 0;
+
+	suites = kcalloc(__kunit_suites_end - __kunit_suites_start + 1, sizeof(*suites), GFP_KERNEL);
+	if (!suites)
+		return -ENOMEM;
+	for (suite = __kunit_suites_start; suite < __kunit_suites_end; suite++) {
+		if (!init_section_contains(*suite, sizeof(**suite)) &&
 		    !init_section_contains((*suite)->test_cases, sizeof(struct kunit_case)))
+			suites[count++] = *suite;
+	}
+	return 0;
+}
 
 /* The suite's name may be followed by that of the one case to run. */
 static int run_suite(void)
@@ -211,6 +226,6 @@ static const struct file_operations operations = {
 static int __init testwright_init(void)
 {
 	debugfs_create_file("testwright", 0600, NULL, NULL, &operations);
-	return PTR_ERR_OR_ZERO(kthread_run(call_thread, NULL, "testwright"));
+	return remember_suites() ?: PTR_ERR_OR_ZERO(kthread_run(call_thread, NULL, "testwright"));
 }
 late_initcall(testwright_init);
