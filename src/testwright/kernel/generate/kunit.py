@@ -13,7 +13,6 @@ from testwright.kernel.generate.interface import Parameter, Scalar
 from testwright.kernel.generate.memory import FILL, initial_bytes, size_of
 from testwright.kernel.generate.slots import Value, field_key
 from testwright.kernel.generate.target import Target
-from testwright.kernel.generate.thunks import callee
 from testwright.kernel.generate.trial import ELSEWHERE, RESULT, Trial
 
 _TEMPLATES = jinja2.Environment(
@@ -81,7 +80,8 @@ class _Case:
     def write(self) -> "_Case":
         interface = self.target.interface
         arguments = [self._argument(parameter) for parameter in interface.parameters]
-        call = f"{callee(self.target)}({', '.join(arguments)})"
+        callee = f"({self.target.name})" if self.target.shadowed else self.target.name
+        call = f"{callee}({', '.join(arguments)})"
         expected = self.trial.expected.values
         if returned := interface.returned_struct:
             self.declarations.append(f"{returned.spelling} actual;")

@@ -43,7 +43,10 @@ def thunk(target: Target, side: Side) -> str:
             arguments.append(f"*({parameter.spelling} *){word}")
         else:
             arguments.append(f"(void *){word}")
-    call = f"{callee(target)}({', '.join(arguments)})"
+    # Inlined here, the function could lose the lines by which gcov counts it.
+    pointer = [f"typeof(&{target.name}) volatile testwright_function = &{target.name}"]
+    called = target.name if target.macro_type else "testwright_function"
+    call = f"{called}({', '.join(arguments)})"
     if interface.returned_struct:
         call = (
             f"*({interface.returned_struct.spelling} *)testwright_words[{len(arguments)}] = {call}"
@@ -54,11 +57,8 @@ def thunk(target: Target, side: Side) -> str:
         f"__builtin_memcpy((void *)testwright_words[{index}], (void *)&{each.name}, {each.size})"
         for index, each in enumerate(interface.variables, len(arguments) + 1)
     ]
-    statements = ["unsigned long testwright_result = 0", call, *copies, "return testwright_result"]
+    declarations = ["unsigned long testwright_result = 0", *pointer * (not target.macro_type)]
+    statements = [*declarations, call, *copies, "return testwright_result"]
     body = ";\n\t".join(statements) + ";"
     head = f"unsigned long {thunk_name(target)}(unsigned long *testwright_words)"
     return f"{head};\n{head}\n{{\n\t{body}\n}}\n"
-
-
-def callee(target: Target) -> str:
-    return f"({target.name})" if target.shadowed else target.name

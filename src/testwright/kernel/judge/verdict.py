@@ -211,6 +211,8 @@ def _summary(result: CheckResult, facts: Facts) -> str:
         return "The object code is the same as before."
     if any(each.accepted for each in result.findings):
         return "The changed code ran, and differs only as accepted."
+    if "base" in facts.execution.setups.failures:
+        return f"{fixed[0]}. Head was tested alone."
     if fixed:
         return f"{fixed[0]}, and nothing else differs."
     if any(each.role == "new" for each in result.functions):
