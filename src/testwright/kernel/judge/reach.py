@@ -56,16 +56,16 @@ class Reach:
             lines = edit.on(side)
             if not lines.span or not lines.text:
                 continue
-            outline, executable = (
-                self._outline(side, lines.file),
-                self._executable(side, lines.file),
-            )
+            outline = self._outline(side, lines.file)
+            executable = self._executable(side, lines.file)
             needed = obligations.for_changed_lines(outline, lines.span, lines.text, executable)
             if not effect.gaps:
                 self._count(side, lines.file, lines.text, needed, replaced=bool(edit.head.text))
             if not effect.identical:
                 gaps += self._unmet(side, lines.file, edit.name, needed, targets)
-            elif any(each.met_by for each in needed) and obligations.compiled_away(outline, needed):
+            elif _has_counters(lines.span, executable) and obligations.compiled_away(
+                outline, needed
+            ):
                 gaps.append(("not-built", "the compiler drops these lines in this configuration"))
         if not effect.identical and edit.base.span and edit.head.span:
             outlines = {side: self._outline(side, edit.on(side).file) for side in SIDES}
@@ -75,6 +75,11 @@ class Reach:
         return gaps + self._unsteady(targets)
 
     def _declaration_gaps(self, edit: Edit, effect: Effect, targets: list[Target]) -> list[Gap]:
+        # gcov cannot see a macro or a type, so a suite that was chosen for one counts as its test.
+        test_files = self._facts.change.test_files
+        self.reaching_suites |= {
+            each.name for each in self._execution.suites if test_files[each.file] == edit.file
+        }
         called = [self._execution.called.get(each.key) for each in targets if each.macro_type]
         if called and all(each and each.exploration.kept for each in called):
             return self._unsteady(targets)
@@ -117,7 +122,7 @@ class Reach:
             ]
             plural, where = "s" * (len(numbers) > 1), " of the base" * (side == "base")
             why = f"no test ran line{plural} {', '.join(numbers[:6])}{where}"
-        elif not any(each.met_by for each in needed) and any(t.name == function for t in targets):
+        elif not self._executable(side, file) and any(t.name == function for t in targets):
             code, why = "unmeasurable", f"{function}() is built without coverage"
         return [(code, why)]
 
@@ -128,7 +133,7 @@ class Reach:
             t.name: c.exploration for t in targets if (c := self._execution.called.get(t.key))
         }
         if slow := [name for name, each in explorations.items() if each.cut_short]:
-            return "budget", f"the time for {slow[0]}() ran out"
+            return "budget", f"{slow[0]}() was too slow, or crashed too often, to go on"
         own = explorations.get(function)
         notes = [each.note for each in self._facts.survey.uncallable if each.name == function]
         if notes:
@@ -146,10 +151,8 @@ class Reach:
             # It has no base, and is labelled so; but what old code does with it can be compared.
             older = [each for each in self._facts.survey.targets if each.role != "new"]
             if any(set(each.for_edits) & set(target.for_edits) for each in older):
-                return (
-                    "not-reached",
-                    f"only a direct call of {target.name}() ran these lines, and it has no base",
-                )
+                why = f"only a direct call of {target.name}() ran these lines, and it has no base"
+                return "not-reached", why
             return None
         if target.blind_spot:
             return "unmeasurable", target.blind_spot
@@ -174,12 +177,8 @@ class Reach:
                 and not called.witnesses
                 and target.role == "changed"
             ):
-                gaps.append(
-                    (
-                        "budget",
-                        f"{target.name}() hung or crashed too often to try all boundaries",
-                    )
-                )
+                why = f"{target.name}() hung or crashed too often to try all boundaries"
+                gaps.append(("budget", why))
         return gaps
 
     def _count(
@@ -216,6 +215,10 @@ class Reach:
     def _ran(self, side: Side, file: str) -> set[int]:
         everything = [called.ran for called in self._execution.called.values()]
         return _union([*everything, *self._execution.ran_in_suites.values()], side, file)
+
+
+def _has_counters(span: tuple[int, int], executable: Iterable[int]) -> bool:
+    return any(span[0] <= line <= span[1] for line in executable)
 
 
 def _union(all_lines: Iterable[Lines], side: Side, file: str) -> set[int]:

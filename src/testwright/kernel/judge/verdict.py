@@ -11,6 +11,7 @@ from testwright.kernel.build.workspace import BuildFailure
 from testwright.kernel.generate import kunit
 from testwright.kernel.judge import findings, tally
 from testwright.kernel.judge.accepted import ACCEPTABLE
+from testwright.kernel.judge.call_findings import CallFindings
 from testwright.kernel.judge.facts import Facts
 from testwright.kernel.judge.findings import Draft
 from testwright.kernel.judge.reach import Reach
@@ -59,7 +60,7 @@ def judge(builder: Builder, facts: Facts, policy: Policy) -> CheckResult:
     drafts = [findings.of_failure(side, failure) for side, failure in setups.failures.items()]
     reach = Reach(facts, sources)
     if setups.sides:
-        calls = findings.CallFindings(facts)
+        calls = CallFindings(facts)
         drafts += calls.drafts
         for suite in facts.execution.suites:
             if "base" in setups.sides:

@@ -164,6 +164,10 @@ def _trace_declaration(edit: Edit, effect: Effect, evidence: Evidence) -> None:
         effect.affected or effect.macro_types or effect.gaps or effect.gaps_unless_called
     )
     redefined = edit.kind in ("macro", "type") and edit.base.span and edit.head.span
+    if not compared and edit.base.span and edit.head.span:
+        effect.gaps.append(
+            ("unmeasurable", f"with no base, nothing shows what {edit.name} changes")
+        )
     if effect.identical and redefined and not used and not _used_elsewhere(edit, evidence):
         effect.identical = False
         effect.gaps.append(("not-built", f"no code in this configuration uses {edit.name}"))
