@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import os
 import shutil
 import time
@@ -23,6 +24,7 @@ from testwright.kernel.source import Snapshot, SourceTree, open_source
 from testwright.tool import Context
 
 log = structlog.get_logger()
+_ATTEMPTS_IN_SILENCE = 200
 _SOURCE_SUFFIXES = (".c", ".S", ".rs")
 
 
@@ -205,7 +207,9 @@ class Builder:
         sandboxed = self.context.settings.sandbox != "none"
         keys = [f"linux-{version}-{slot}" for slot in range(2 if sandboxed else 1)]
         with contextlib.ExitStack() as stack:
-            while True:
+            for attempt in itertools.count():
+                if attempt == _ATTEMPTS_IN_SILENCE:
+                    self.context.progress("Waiting for another build to finish")
                 for key in keys:
                     try:
                         folder = stack.enter_context(

@@ -165,6 +165,8 @@ class _Session:
 
         def lines_run(side: Side) -> dict[str, set[int]]:
             batch = [trial.case for trial in trials if not trial.outcomes[side].fault]
+            if not batch:
+                return {}
             counts = self._measure(side, lambda m: m.call(target, side, batch, 5 * CALL_TIMEOUT))
             background = self._background[side]
             if not any(any(lines.values()) for lines in background.values()):
