@@ -57,7 +57,7 @@ def change_of(tmp_path_factory):
         sides = (before, text or before.replace(" 0", " 1"))
         old = f"a/{path}" if before else "/dev/null"
         lines = difflib.unified_diff(*(side.splitlines(True) for side in sides), old, f"b/{path}")
-        (folder / "patch").write_text("".join(lines))
+        (folder / "patch").write_text("".join(lines), encoding="latin-1")
         revision = read_submission(folder / "linux", cache, patches=[folder / "patch"]).whole
         with contextlib.ExitStack() as stack:
             builder = SimpleNamespace(source=lambda s: stack.enter_context(open_source(s, cache)))
@@ -70,6 +70,11 @@ def test_tests_aim_at_the_touched_subsystem_and_no_other(change_of):
     change = change_of("lib/sum.c")
     assert change.test_files == {"lib/sum_kunit.c": "lib/sum.c"}
     assert change.wishes["head"] == ["SUM", "SUM_TEST"]
+
+
+def test_a_changed_line_that_is_not_utf_8_can_be_stored(change_of):
+    change = change_of("lib/sum.c", FILES["lib/sum.c"].replace("return 0", "return '\xe9'"))
+    assert r"xe9" in change.model_dump_json()
 
 
 def test_a_suite_that_the_changed_file_includes_is_chosen(change_of):

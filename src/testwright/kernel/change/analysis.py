@@ -62,7 +62,9 @@ def analyse(builder: Builder, revision: Revision) -> Change:
         files.append(path)
         if paths["base"] != path:
             renames[path] = paths["base"]
-        texts = {s: sources[s].text(paths[s]) if paths[s] in sources[s] else "" for s in SIDES}
+        contents = {s: sources[s].read(paths[s]) if paths[s] in sources[s] else b"" for s in SIDES}
+        # Changed lines are stored as JSON, which has no room for bytes that are not UTF-8.
+        texts = {side: contents[side].decode(errors="backslashreplace") for side in SIDES}
         found = edits_between(paths, texts)
         # A file matters by being there, even with no code: a Kbuild hides the Makefile beside it.
         modes = {sources[side].listing.get(paths[side], "").partition(" ")[0] for side in SIDES}

@@ -17,6 +17,8 @@ Counts = dict[str, dict[int, int]]
 
 A line with branches also has an entry under its negative: how often its rarest branch was taken.
 """
+Decoded = dict[tuple[str, bytes], list[tuple[str, int, int]]]
+"""What gcov made of earlier counters of one kernel, by object."""
 _GCOV = "/sys/kernel/debug/gcov"
 
 
@@ -24,7 +26,12 @@ def reset_counters(machine: Machine) -> None:
     machine.guest.write_file(f"{_GCOV}/reset", b"1")
 
 
-def read_counts(builder: Builder, machine: Machine, objects: Collection[str]) -> Counts:
+def read_counts(
+    builder: Builder,
+    machine: Machine,
+    objects: Collection[str],
+    known: Decoded,
+) -> Counts:
     counts: Counts = {}
     with builder.context.cache.scratch() as scratch:
         for path in objects:
@@ -35,8 +42,11 @@ def read_counts(builder: Builder, machine: Machine, objects: Collection[str]) ->
                 shutil.copyfile(notes, scratch / "unit.gcno")
             except FileNotFoundError:
                 continue  # its Makefile forbids gcov, or it has no code
-            (scratch / "unit.gcda").write_bytes(data)
-            for file, line, count in _lines(builder, scratch):
+            # Most tests leave most units' counters at zero.
+            if (path, data) not in known:
+                (scratch / "unit.gcda").write_bytes(data)
+                known[path, data] = _lines(builder, scratch)
+            for file, line, count in known[path, data]:
                 lines = counts.setdefault(posixpath.normpath(file).removeprefix("../"), {})
                 # Counters are not atomic, and gcov can derive a negative count from them.
                 lines[line] = lines.get(line, 0) + max(count, 0)

@@ -11,7 +11,7 @@ from testwright.kernel.build.recipe import Recipe
 from testwright.kernel.change.analysis import Change
 from testwright.kernel.crashes import Crash, find_crashes
 from testwright.kernel.execute import own_suites
-from testwright.kernel.execute.coverage import Counts, read_counts, reset_counters
+from testwright.kernel.execute.coverage import Counts, Decoded, read_counts, reset_counters
 from testwright.kernel.execute.explore import CALL_TIMEOUT, Exploration, Explorer
 from testwright.kernel.execute.instrument import Instrumented
 from testwright.kernel.execute.machine import CallRefused, Machine, SuiteRun, Userland, booted
@@ -20,7 +20,7 @@ from testwright.kernel.execute.witness import Witness, witnesses
 from testwright.kernel.generate.target import Target
 from testwright.kernel.generate.trial import Fault
 from testwright.kernel.setups import Failure, Setups
-from testwright.kernel.sides import Side, on_each
+from testwright.kernel.sides import SIDES, Side, on_each
 from testwright.kernel.survey.survey import Survey
 
 Lines = dict[Side, dict[str, set[int]]]
@@ -81,6 +81,7 @@ class _Session:
         self._userland, self._stack = userland, stack
         self._progress = builder.context.progress
         self._machines: dict[Side, Machine] = {}
+        self._decoded: dict[Side, Decoded] = {side: {} for side in SIDES}
         self._files = {
             file for edit in change.edits for file in (edit.base.file, edit.head.file)
         } | {each.file for effect in survey.effects for each in effect.affected}
@@ -199,7 +200,7 @@ class _Session:
         try:
             reset_counters(machine)
             work(machine)
-            counts = read_counts(self._builder, machine, objects)
+            counts = read_counts(self._builder, machine, objects, self._decoded[side])
         except GuestLost:
             return {}
         return {file: lines for file, lines in counts.items() if file in self._files}
