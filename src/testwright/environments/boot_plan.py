@@ -32,6 +32,10 @@ _KERNEL_ARGUMENTS = (
     "panic=0",
     "kasan_multi_shot",
     "sysrq_always_enabled",
+    # QEMU's time stamp counter never goes back, so to the guest a restore is a leap forward that
+    # these watchdogs take for a stall. The host's deadlines find hangs.
+    "nosoftlockup",
+    "rcupdate.rcu_cpu_stall_suppress=1",
     # The serial port is slow, so a boot prints only warnings, and the whole log if it panics.
     "loglevel=5",
     "panic_print=32",
