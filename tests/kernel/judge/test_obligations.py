@@ -54,6 +54,12 @@ def test_a_jump_that_the_compiler_merged_into_its_test_goes_by_that_test():
     assert for_changed_lines(OUTLINE, SPAN, [6], EXECUTABLE) == [(6, {5}, False)]
 
 
+def test_a_line_that_always_runs_goes_by_its_functions_entry_too():
+    outline = Outline("int f(int n)\n{\n\tn++;\n\tif (n)\n\t\treturn 0;\n\treturn n;\n}\n")
+    found = for_changed_lines(outline, (1, 7), [3, 5, 6], {1, 3, 4, 5, 6})
+    assert [each.met_by for each in found] == [{1, 3}, {5}, {6}]
+
+
 def test_a_changed_macro_needs_the_lines_that_use_it():
     assert [each.line for each in for_uses(OUTLINE, SPAN, ["LIMIT"], EXECUTABLE)] == [5]
 

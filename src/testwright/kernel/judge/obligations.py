@@ -20,6 +20,7 @@ _STATEMENT = re.compile(
     r"(return|if)\b|(\+\+|--) "
     r"|(\* )*\w+( (\.|->) \w+| \[ [^]]* \])* (([-+*/%|&^]|<<|>>)?= |\(|\+\+|--)"
 )
+_LONGEST_STRAIGHT_RUN = 12
 
 
 class Obligation(NamedTuple):
@@ -49,7 +50,8 @@ def for_changed_lines(
         own = [line] if line in everything else counted[start:stop]
         met_by: Iterable[int]
         if own:
-            met_by = own
+            # gcov can lose the count of a last line that is also inlined elsewhere.
+            met_by = own + [n for n in counted[:1] if _always_follows(outline, n, line)]
         elif (step := outline.step_at(line)) and step.around and _does_something(step):
             met_by = _evidence_of(outline, step, span, executable)
             own = [each for each in met_by if each < 0]
@@ -87,6 +89,15 @@ def compiled_away(outline: Outline, obligations: Iterable[Obligation]) -> bool:
         if not obligation.met_by or step.survived or "CONFIG_" in " ".join(step.words):
             return True
     return False
+
+
+def _always_follows(outline: Outline, earlier: int, line: int) -> bool:
+    """Whether nothing decides on a line, and nothing between the two can jump."""
+    step = outline.step_at(line)
+    if not step or step.around or step.lines.start - earlier > _LONGEST_STRAIGHT_RUN:
+        return False
+    between = "\n".join(outline.lines[earlier : step.lines.start - 1])
+    return earlier < line and not re.search(r"\b(return|goto|if|for|while)\b|\b[A-Z_]+\(", between)
 
 
 def _does_something(step: Step) -> bool:

@@ -11,6 +11,7 @@
 #include <linux/kallsyms.h>
 #include <linux/kernel.h>
 #include <linux/kthread.h>
+#include <linux/module.h>
 #include <linux/slab.h>
 #include <linux/string.h>
 #include <linux/uaccess.h>
@@ -22,6 +23,7 @@
 #define MAX_BLOCKS	32
 #define MAX_LINKS	32
 #define MAX_TRAFFIC	(128 * 1024)
+#define MAX_SUITES	1024
 #define IN_ARGUMENTS	U32_MAX
 
 enum operation { CALL, CALL_FOR_TEXT, RUN_SUITE, LIST_SUITES, NOTHING };
@@ -118,26 +120,36 @@ static int call(void *thunk)
 
 extern struct kunit_suite *const __kunit_suites_start[], *const __kunit_suites_end[];
 
-static struct kunit_suite **suites;
+static struct kunit_suite *suites[MAX_SUITES + 1];
 
 #define for_each_suite(suite) for (suite = suites; *suite; suite++)
 
 /* Older kernels free their list after the boot, and some of the suites in it too. */
-static int __init remember_suites(void)
+static void remember_suites(struct kunit_suite *const *suite, struct kunit_suite *const *end)
 {
-	struct kunit_suite *const *suite;
-	size_t count = 0;
+	static size_t count;
 
-	suites = kcalloc(__kunit_suites_end - __kunit_suites_start + 1, sizeof(*suites), GFP_KERNEL);
-	if (!suites)
-		return -ENOMEM;
-	for (suite = __kunit_suites_start; suite < __kunit_suites_end; suite++) {
+	for (; suite < end && count < MAX_SUITES; suite++) {
 		if (!init_section_contains(*suite, sizeof(**suite)) &&
 		    !init_section_contains((*suite)->test_cases, sizeof(struct kunit_case)))
 			suites[count++] = *suite;
 	}
-	return 0;
 }
+
+static int note_module(struct notifier_block *block, unsigned long state, void *data)
+{
+#ifdef CONFIG_MODULES
+	struct module *module = data;
+
+	if (state == MODULE_STATE_COMING)
+		remember_suites(module->kunit_suites,
+				module->kunit_suites + module->num_kunit_suites);
+#endif
+	return NOTIFY_DONE;
+}
+
+/* Ahead of KUnit's own, which filters a module's suites away. */
+static struct notifier_block module_notifier = { .notifier_call = note_module, .priority = 1 };
 
 /* The suite's name may be followed by that of the one case to run. */
 static int run_suite(void)
@@ -226,6 +238,8 @@ static const struct file_operations operations = {
 static int __init testwright_init(void)
 {
 	debugfs_create_file("testwright", 0600, NULL, NULL, &operations);
-	return remember_suites() ?: PTR_ERR_OR_ZERO(kthread_run(call_thread, NULL, "testwright"));
+	remember_suites(__kunit_suites_start, __kunit_suites_end);
+	register_module_notifier(&module_notifier);
+	return PTR_ERR_OR_ZERO(kthread_run(call_thread, NULL, "testwright"));
 }
 late_initcall(testwright_init);
