@@ -10,6 +10,7 @@ from testwright.cli.display import complain
 from testwright.cli.kernel_flags import KernelFlags, require_tools
 from testwright.config import Settings
 from testwright.environments.guest import BootFailure
+from testwright.environments.userland import WORK
 from testwright.errors import TestwrightError, UsageError
 from testwright.formats.text import safe_line
 from testwright.kernel import session
@@ -22,6 +23,7 @@ from testwright.kernel.replay import REPLAY_FILE, Replay
 from testwright.kernel.source import snapshot_of
 
 OWN_FAULT = 125
+_GUESTS_OWN = ("/bin", "/sbin", "/usr/bin", "/usr/sbin")
 
 
 def run(
@@ -119,17 +121,9 @@ def _with_program(flags: KernelFlags, command: list[str]) -> tuple[KernelFlags, 
     if not command or "/" not in command[0] or not Path(command[0]).is_file():
         return flags, command
     program = Path(command[0])
-    # The guest has its own /bin/sh.
-    if program.is_absolute() and (
-        flags.rootfs
-        or (
-            program.parent.name in ("bin", "sbin")
-            and len(program.parts) <= 4
-            and program.parts[1] in ("bin", "sbin", "usr")
-        )
-    ):
+    if str(program.parent) in _GUESTS_OWN or (flags.rootfs and program.is_absolute()):
         return flags, command
-    inside = f"/work/{program.name}"
+    inside = f"{WORK}/{program.name}"
     copies = [*flags.copies, f"{program}:{inside}"]
     return dataclasses.replace(flags, copies=copies), [inside, *command[1:]]
 
