@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from testwright.environments.guest import GuestLost
 from testwright.errors import SubjectError
-from testwright.kernel.build.builder import Builder, Kernel
+from testwright.kernel.build.builder import Builder
 from testwright.kernel.build.configure import configure
 from testwright.kernel.build.recipe import Recipe
 from testwright.kernel.build.workspace import BuildFailure
@@ -73,7 +73,7 @@ def in_guest(
 ) -> int:
     """Raises `SubjectError` if the kernel does not build or boot, or crashes."""
     progress = builder.context.progress
-    kernel: Kernel = builder.kernel(recipe, "the kernel")
+    kernel = builder.kernel(recipe, "the kernel")
     progress("Booting")
     with booted(builder.context, kernel, userland, gdb_port) as machine:
         progress("")

@@ -48,10 +48,6 @@ class Change(BaseModel):
     def path_on(self, side: Side, path: str) -> str:
         return self.renames.get(path, path) if side == "base" else path
 
-    def subsystem_of(self, file: str) -> str:
-        """For a file that the patch does not touch, that of the first one that it does."""
-        return self.subsystems.get(file) or self.subsystems[self.edits[0].file]
-
 
 def analyse(builder: Builder, revision: Revision) -> Change:
     sources = {"base": builder.source(revision.base), "head": builder.source(revision.head)}
