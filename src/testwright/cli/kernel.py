@@ -1,82 +1,33 @@
 """The flags of the `kernel` commands. What they do is imported only when one runs."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from testwright.cli.display import JsonFlag
+from testwright.cli.kernel_options import (
+    CHANGE,
+    GUEST,
+    REPORT,
+    Advisory,
+    Base,
+    Config,
+    Copies,
+    Defconfig,
+    Fragments,
+    Head,
+    Llvm,
+    MakeArguments,
+    Patches,
+    ReplayOn,
+    Rootfs,
+    Sandbox,
+    Tree,
+    option,
+)
 
 app = typer.Typer(help="Test a change to the Linux kernel.", no_args_is_help=True)
-
-_CHANGE, _BUILD, _GUEST, _REPORT = "The change", "The build", "The guest", "The report"
-
-
-class SandboxKind(StrEnum):
-    bubblewrap = "bubblewrap"
-    none = "none"
-
-
-class Advisory(StrEnum):
-    warning = "warning"
-    precondition = "precondition"
-
-
-class ReplayOn(StrEnum):
-    head = "head"
-    base = "base"
-    tree = "tree"
-
-
-def _option(
-    name: str, panel: str, text: str, metavar: str | None = None
-) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(
-        name, help=text, metavar=metavar, rich_help_panel=panel, show_default=False
-    )
-    return option
-
-
-Tree = Annotated[
-    Path, typer.Argument(metavar="TREE", help="A git checkout or an unpacked tarball.")
-]
-Base = Annotated[
-    str | None, _option("--base", _CHANGE, "Compare with this commit, or take A..B.", "REV")
-]
-Head = Annotated[
-    str | None, _option("--head", _CHANGE, "With --base; else the working tree.", "REV")
-]
-Defconfig = Annotated[
-    str | None, _option("--defconfig", _BUILD, "Start from this make target.", "NAME")
-]
-Config = Annotated[Path | None, _option("--config", _BUILD, "Start from this .config.", "FILE")]
-Fragments = Annotated[
-    list[Path] | None, _option("--fragment", _BUILD, "Set these options too.", "FILE")
-]
-Llvm = Annotated[bool, _option("--llvm", _BUILD, "Build with clang and lld.")]
-MakeArguments = Annotated[
-    list[str] | None, _option("--make-arg", _BUILD, "Pass this to make.", "NAME=VALUE")
-]
-Sandbox = Annotated[
-    SandboxKind | None,
-    _option("--sandbox", _BUILD, "`none` runs the patch's Makefiles unconfined."),
-]
-Rootfs = Annotated[
-    Path | None, _option("--rootfs", _GUEST, "A folder or archive to use for busybox.", "PATH")
-]
-Copies = Annotated[
-    list[str] | None, _option("--copy", _GUEST, "Put a file or folder in the guest.", "SRC[:DEST]")
-]
-Patches = Annotated[
-    list[Path] | None,
-    _option(
-        "--patch",
-        _CHANGE,
-        "A diff, mail, mbox or folder of them; `-` reads standard input.",
-        "FILE",
-    ),
-]
 
 
 @app.command()
@@ -90,7 +41,7 @@ def check(
     base: Base = None,
     head: Head = None,
     each_commit: Annotated[
-        bool, _option("--each-commit", _CHANGE, "Judge a series step by step.")
+        bool, option("--each-commit", CHANGE, "Judge a series step by step.")
     ] = False,
     defconfig: Defconfig = None,
     config: Config = None,
@@ -101,19 +52,19 @@ def check(
     rootfs: Rootfs = None,
     copy: Copies = None,
     accept: Annotated[
-        list[str] | None, _option("--accept", _REPORT, "Record a finding as meant.", "ID")
+        list[str] | None, option("--accept", REPORT, "Record a finding as meant.", "ID")
     ] = None,
     fail_on: Annotated[
-        list[Advisory] | None, _option("--fail-on", _REPORT, "Fail on advisory findings.")
+        list[Advisory] | None, option("--fail-on", REPORT, "Fail on advisory findings.")
     ] = None,
     out: Annotated[
-        Path | None, _option("--out", _REPORT, "Keep the generated KUnit source.", "DIR")
+        Path | None, option("--out", REPORT, "Keep the generated KUnit source.", "DIR")
     ] = None,
-    junit: Annotated[Path | None, _option("--junit", _REPORT, "Write JUnit XML.", "FILE")] = None,
+    junit: Annotated[Path | None, option("--junit", REPORT, "Write JUnit XML.", "FILE")] = None,
     markdown: Annotated[
-        Path | None, _option("--markdown", _REPORT, "Write Markdown.", "FILE")
+        Path | None, option("--markdown", REPORT, "Write Markdown.", "FILE")
     ] = None,
-    html: Annotated[Path | None, _option("--html", _REPORT, "Write a web page.", "FILE")] = None,
+    html: Annotated[Path | None, option("--html", REPORT, "Write a web page.", "FILE")] = None,
     json_output: JsonFlag = False,
 ) -> None:
     """Test a change before and after, and say what broke.
@@ -160,11 +111,11 @@ def run(
     base: Base = None,
     head: Head = None,
     finding: Annotated[
-        str | None, _option("--finding", _CHANGE, "Replay a finding of a check.", "ID")
+        str | None, option("--finding", CHANGE, "Replay a finding of a check.", "ID")
     ] = None,
     on: Annotated[
         ReplayOn | None,
-        _option("--on", _CHANGE, "Replay on a side of that check, or on TREE as it is now."),
+        option("--on", CHANGE, "Replay on a side of that check, or on TREE as it is now."),
     ] = None,
     defconfig: Defconfig = None,
     config: Config = None,
@@ -176,13 +127,13 @@ def run(
     copy: Copies = None,
     timeout: Annotated[
         float | None,
-        _option("--timeout", _GUEST, "Give up on the command; 0 never does.", "SECONDS"),
+        option("--timeout", GUEST, "Give up on the command; 0 never does.", "SECONDS"),
     ] = None,
     gdb: Annotated[
-        bool, _option("--gdb", _GUEST, "Wait for a debugger before the command runs.")
+        bool, option("--gdb", GUEST, "Wait for a debugger before the command runs.")
     ] = False,
     gdb_port: Annotated[
-        int, _option("--gdb-port", _GUEST, "Its port on 127.0.0.1; else 1234.", "N")
+        int, option("--gdb-port", GUEST, "Its port on 127.0.0.1; else 1234.", "N")
     ] = 1234,
 ) -> None:
     """Run a command, a shell or a finding's reproducer in a pristine guest.

@@ -6,10 +6,24 @@ from typing import Literal
 from pydantic import BaseModel
 
 from testwright.kernel.build.recipe import BuildOptions, Recipe
+from testwright.kernel.scenes.scene import Scene
 from testwright.kernel.sides import Side
 from testwright.kernel.source import Snapshot
 
 REPLAY_FILE = "replay.json"
+
+
+class GuestTest(BaseModel):
+    """A command that exits with 0 in a guest if the kernel is right."""
+
+    command: list[str]
+    files: dict[str, str] = {}
+    """Artifact keys by path in the guest. All are executable."""
+    sources: dict[str, str] = {}
+    """Likewise, of C files that are to be compiled first."""
+    scenes: list[Scene] = []
+    cpus: int = 1
+    kernel_arguments: list[str] = []
 
 
 class Replay(BaseModel):
@@ -23,4 +37,5 @@ class Replay(BaseModel):
     """A side lacks one if it could not be configured, or has no such function."""
     wishes: list[str]
     suite: str | None
-    """The KUnit suite to run. With none, building and booting is the test."""
+    """The KUnit suite to run. With neither this nor `test`, building and booting is the test."""
+    test: GuestTest | None = None

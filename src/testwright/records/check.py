@@ -13,6 +13,8 @@ FindingKind = Literal[
     "boot",  # head alone does not boot
     "crash",
     "hang",
+    "leak",
+    "corruption",  # data that was written and synced reads back otherwise
     "test",  # one of the subject's own tests fails on head alone
     "behaviour",  # head answers differently
     "fixed",  # base fails and head works

@@ -5,12 +5,14 @@ import posixpath
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from testwright.kernel.build.recipe import Recipe
 from testwright.kernel.crashes import find_crashes
 from testwright.kernel.diagnostics import parse_diagnostics
 from testwright.kernel.execute.confirm import Suite
 from testwright.kernel.execute.own_suites import SuiteComparison
 from testwright.kernel.generate.trial import Fault
 from testwright.kernel.judge.facts import Facts
+from testwright.kernel.replay import GuestTest
 from testwright.kernel.setups import Failure
 from testwright.kernel.sides import Side
 from testwright.records.check import Finding, FindingKind
@@ -29,6 +31,9 @@ class Draft:
     suite: str | None = None
     generated: Suite | None = None
     doubt: str = ""
+    test: GuestTest | None = None
+    recipes: dict[Side, Recipe] | None = None
+    """The kernels that `test` needs, if the plain ones will not do."""
 
 
 def finding_id(*identity: object) -> str:

@@ -39,6 +39,7 @@ void __sanitizer_cov_trace_pc(void)
 	struct testwright_trace *trace = current_trace();
 	u32 block, edge;
 
+	testwright_feed_block(_RET_IP_);
 	if (!trace)
 		return;
 	block = hash_32(_RET_IP_, ilog2(TRACE_EDGES));
@@ -55,6 +56,7 @@ static __always_inline void compared(u64 left, u64 right, u32 size, bool constan
 	struct trace_comparison *entry;
 	u32 i, alike = 0;
 
+	testwright_feed_comparison(_RET_IP_, left, right, size, constant);
 	if (!trace || trace->comparison_count == TRACE_COMPARISONS)
 		return;
 	/* A loop must not fill the table before the code behind it has run. */

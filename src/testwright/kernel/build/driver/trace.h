@@ -24,4 +24,7 @@ struct testwright_trace {
 void testwright_trace_start(struct testwright_trace *trace);
 void testwright_trace_stop(void);
 
+void testwright_feed_block(u32 place);
+void testwright_feed_comparison(u32 place, u64 left, u64 right, u32 size, bool constant);
+
 #endif

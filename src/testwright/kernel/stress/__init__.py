@@ -1,0 +1,1 @@
+"""Runs programs in guests: the search, injected faults, leak scans and schedules."""
