@@ -1,0 +1,168 @@
+"""Has the compiler work out the integer constants of some headers.
+
+Parsing the kernel's headers is what costs time, so all are compiled together. Those that fail
+or spoil another are put off to a later round, and one that fails at the head of a round is dropped.
+"""
+
+import io
+import re
+import struct
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from elftools.elf.elffile import ELFFile
+
+from testwright.kernel.build.workspace import Workspace
+from testwright.kernel.change.lexer import NESTING, identifiers, words_of
+from testwright.kernel.routes.preprocessed import MAIN_FILE, Preprocessed, read_preprocessed
+
+ByFile = dict[str, dict[str, int]]
+# Many headers take these for granted.
+_PRELUDE = ("<linux/kernel.h>", "<linux/socket.h>")
+_MARK = "testwright_constant"
+_SECTION = ".testwright_constants"
+_LITERAL = re.compile(
+    r"\(?-?(0x[\da-f]{1,16}|0[0-7]{0,21}|[1-9]\d{0,17})u?l{0,2}\)?", re.IGNORECASE
+)
+_STATEMENT_ERROR = re.compile(r"^constants\.i:(\d+):.*\berror\b", re.MULTILINE)
+_INCLUDE_ERROR = re.compile(
+    rf"{re.escape(MAIN_FILE)}:(\d+):(?:\n(?:In file included from|\s+from).*)*\n?.*\berror\b"
+)
+_BUILT_IN = re.compile(r"_+(builtin_\w+|typeof_*|alignof_*|Alignof|Generic|attribute_*|signed_*)")
+
+
+class _Failed(Exception):
+    def __init__(self, lines: set[int]) -> None:
+        self.lines = lines
+        """Those of the main file that include a header at fault."""
+
+
+@dataclass(frozen=True)
+class Evaluator:
+    workspace: Workspace
+    compiler: Sequence[str]
+    wanted: Callable[[str], bool]
+    """Whether the names of a file are of interest."""
+
+    def evaluate(self, files: Sequence[str]) -> tuple[ByFile, list[str]]:
+        """The values by defining file, and those of `files` that do not compile."""
+        values: ByFile = {}
+        group, later, dropped = list(files), [], []
+        while group:
+            try:
+                for file, found in self._together(group).items():
+                    values[file] = found | values.get(file, {})
+                group = []
+            except _Failed as failure:
+                numbered = enumerate(group, len(_PRELUDE) + 1)
+                guilty = [file for line, file in numbered if line in failure.lines] or group[-1:]
+                if failure.lines and min(failure.lines) <= len(_PRELUDE):
+                    return values, [*dropped, *group, *later]
+                dropped += [file for file in guilty if file == group[0]]
+                later += [file for file in guilty if file != group[0]]
+                group = [file for file in group if file not in guilty]
+            if not group:
+                group, later = later, []
+        return values, dropped
+
+    def _together(self, files: Sequence[str]) -> ByFile:
+        includes = [*_PRELUDE, *(f'"../{file}"' for file in files)]
+        main = "".join(f"#include {each}\n" for each in includes)
+        output, errors = self._compile(MAIN_FILE, main, "-E", "-dD")
+        if errors:
+            raise _Failed(set(map(int, _INCLUDE_ERROR.findall(errors))))
+        headers = read_preprocessed(output)
+        spoilers = {owner for file, owner in headers.spoilers if self.wanted(file)}
+        # A header says nothing if another has taken its include guard.
+        numbered = enumerate(files, len(_PRELUDE) + 1)
+        spoilers |= {line for line, file in numbered if file not in headers.speaking}
+        if spoilers := {line for line in spoilers if line > len(_PRELUDE) + 1}:
+            raise _Failed(spoilers)
+        expressions = self._integers(headers, self._expansions(headers, main))
+        values: ByFile = {}
+        for name, value in self._values(headers, expressions).items():
+            values.setdefault(headers.names[name].file, {})[name] = value
+        return values
+
+    def _expansions(self, headers: Preprocessed, main: str) -> dict[str, str]:
+        """The text of each name that could be an expression."""
+        names = [
+            name
+            for name, each in headers.names.items()
+            if self.wanted(each.file) and not name.startswith("CONFIG_") and _is_whole(each.body)
+        ]
+        uses = "".join(f'{_MARK} "{name}" {name}\n' for name in names)
+        output, _ = self._compile(MAIN_FILE, main + uses, "-E", "-P")
+        code, *parts = output.split(f'{_MARK} "')
+        # gcc takes long over each unknown word, as it looks for one that might have been meant.
+        known = set(re.findall(r"\w+", code))
+        return {
+            name: " ".join(text.split())
+            for name, _, text in (part.partition('"') for part in parts)
+            if name in headers.names
+            and _is_whole(text)
+            and all(map(_BUILT_IN.fullmatch, identifiers(text) - known))
+        }
+
+    def _integers(self, headers: Preprocessed, expressions: dict[str, str]) -> dict[str, str]:
+        """Those that are integer constants. The headers themselves are checked on the way."""
+        doubtful = [name for name, text in expressions.items() if not _LITERAL.fullmatch(text)]
+        # A function each, since an undeclared name is reported only once in a scope.
+        checks = [
+            f"void {_MARK}_{name}(void) {{ enum {{ {_MARK} = ({expressions[name]}) }}; }}"
+            for name in doubtful
+        ]
+        _, errors = self._compile("constants.i", "\n".join(headers.lines + checks), "-fsyntax-only")
+        lines = {int(line) - 1 for line in _STATEMENT_ERROR.findall(errors)}
+        if guilty := {headers.places[line][1] for line in lines if line < len(headers.lines)}:
+            raise _Failed(guilty)
+        bad = {name for line, name in enumerate(doubtful, len(headers.lines)) if line in lines}
+        return {name: text for name, text in expressions.items() if name not in bad}
+
+    def _values(self, headers: Preprocessed, expressions: dict[str, str]) -> dict[str, int]:
+        while expressions:
+            start = f'long long {_MARK}[] __attribute__((section("{_SECTION}"))) = {{'
+            rows = [f"({text}), ({text}) < 0," for text in expressions.values()]
+            code = "\n".join([*headers.lines, start, *rows, "};\n"])
+            _, errors = self._compile("constants.i", code, "-c", "-o", "constants.o")
+            if not errors:
+                built = io.BytesIO((self.workspace.build / "constants.o").read_bytes())
+                section = ELFFile(built).get_section_by_name(_SECTION)
+                pairs = struct.iter_unpack("<QQ", section.data() if section else b"")
+                return {
+                    name: value - (negative << 64)
+                    for name, (value, negative) in zip(expressions, pairs, strict=False)
+                }
+            lines = set(map(int, _STATEMENT_ERROR.findall(errors)))
+            numbered = enumerate(expressions, len(headers.lines) + 2)
+            bad = {name for line, name in numbered if line in lines}
+            if not bad:
+                raise _Failed(set())
+            expressions = {name: text for name, text in expressions.items() if name not in bad}
+        return {}
+
+    def _compile(self, file: str, text: str, *flags: str) -> tuple[str, str]:
+        """What the compiler printed, and its complaints if it failed."""
+        (self.workspace.build / file).write_text(text)
+        clang = "clang" in " ".join(self.compiler[:2])
+        all_errors = ["-ferror-limit=0"] if clang else ["-fno-diagnostics-show-caret"]
+        done = self.workspace.run([*self.compiler, "-w", "-g0", *all_errors, *flags, file])
+        errors = (done.stderr.decode(errors="replace") or "failed") if done.returncode else ""
+        return done.stdout.decode(errors="replace"), errors
+
+
+def _is_whole(text: str) -> bool:
+    """Whether the text stays inside brackets that are put around it, whatever else is wrong."""
+    if text.strip().isalnum():
+        return True
+    open_brackets: list[str] = []
+    words = words_of(text)
+    for word in words:
+        if NESTING.get(word) == 1:
+            open_brackets.append(word)
+        elif word in NESTING:
+            if not open_brackets or open_brackets.pop() + word not in ("()", "[]", "{}"):
+                return False
+        elif word in "#'\"" or (word in ",;" and not open_brackets):
+            return False
+    return bool(words) and not open_brackets and words[0] != "{"
