@@ -50,8 +50,16 @@ _KERNEL_ARGUMENTS = (
 
 
 @dataclass(frozen=True)
+class Hardware:
+    cpus: int = 1
+    extra_memory_mib: int = 0
+    devices: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class BootPlan:
     machine: Machine
+    cpus: int
     accelerator: str
     sandbox: Sandbox
     loader: bytes
@@ -77,7 +85,12 @@ def accelerators(setting: str) -> list[str]:
 
 
 def plan_boot(
-    context: Context, accelerator: str, kernel: Path, initramfs: Path, arguments: Sequence[str]
+    context: Context,
+    accelerator: str,
+    kernel: Path,
+    initramfs: Path,
+    arguments: Sequence[str],
+    hardware: Hardware,
 ) -> BootPlan:
     machine = load_machine()
     kernel, initramfs = kernel.resolve(), initramfs.resolve()
@@ -87,20 +100,21 @@ def plan_boot(
         devices=[KVM_DEVICE] if accelerator == "kvm" else [],
     )
     facts = machine.accelerators[accelerator]
-    hardware = [*machine.kernel_arguments, *facts.kernel_arguments]
+    own_arguments = [*machine.kernel_arguments, *facts.kernel_arguments]
     if facts.clock_probe:
-        hardware += _run_probe(context, MACHINES / facts.clock_probe)
+        own_arguments += _run_probe(context, MACHINES / facts.clock_probe)
     with compiled(context, [MACHINES / machine.loader.source], machine.loader.flags) as program:
         loader = program.read_bytes()
     try:
         kernel_entry, kernel_end = _kernel_addresses(kernel)
-        memory_mib = _memory_mib(kernel_end, initramfs)
+        memory_mib = _memory_mib(kernel_end, initramfs, hardware.extra_memory_mib)
     except (OSError, ELFError, ValueError) as error:
         raise InfrastructureError(
             f"cannot boot {kernel} with {initramfs}: {error}", "build them again"
         ) from error
     return BootPlan(
         machine=machine,
+        cpus=hardware.cpus,
         accelerator=accelerator,
         sandbox=sandbox,
         loader=loader,
@@ -108,7 +122,7 @@ def plan_boot(
         kernel_entry=kernel_entry,
         initramfs=initramfs,
         memory_mib=memory_mib,
-        arguments=[*hardware, *_KERNEL_ARGUMENTS, *arguments],
+        arguments=[*own_arguments, *_KERNEL_ARGUMENTS, *arguments],
     )
 
 
@@ -131,10 +145,10 @@ def _kernel_addresses(kernel: Path) -> tuple[int, int]:
         return image["e_entry"], max(ends)
 
 
-def _memory_mib(kernel_end: int, initramfs: Path) -> int:
+def _memory_mib(kernel_end: int, initramfs: Path, extra_mib: int) -> int:
     with initramfs.open("rb") as archive:
         unpacked = sum(header.size + PAGE for _, header in cpio.members(archive))
     # The archive is in memory while it is unpacked, into a tmpfs that gets half of the rest.
     needed = kernel_end + _WORKING_MEMORY + initramfs.stat().st_size + 2 * unpacked
     # KASAN's shadow takes an eighth, and the page structures a little more.
-    return needed * 6 // 5 // 2**20
+    return (needed + extra_mib * 2**20) * 6 // 5 // 2**20

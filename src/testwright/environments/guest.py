@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from testwright.environments import streams
-from testwright.environments.boot_plan import BootPlan, accelerators, plan_boot
+from testwright.environments.boot_plan import BootPlan, Hardware, accelerators, plan_boot
 from testwright.environments.channel import Frame, Kind
 from testwright.environments.console import parse_records
 from testwright.environments.qemu import Qemu
@@ -20,7 +20,7 @@ from testwright.environments.watch import GuestLost, next_frame
 from testwright.errors import InfrastructureError, SubjectError, TestwrightError, UsageError
 from testwright.tool import Context
 
-__all__ = ["BootFailure", "CommandResult", "Guest", "GuestLost", "Reply"]
+__all__ = ["BootFailure", "CommandResult", "Guest", "GuestLost", "Hardware", "Reply"]
 
 OUTPUT_LIMIT = 8 * 2**20
 FILE_LIMIT = 64 * 2**20
@@ -57,6 +57,7 @@ class Guest:
         initramfs: Path,
         *,
         arguments: Sequence[str] = (),
+        hardware: Hardware | None = None,
         gdb_port: int | None = None,
     ) -> None:
         self.boot_console = ""
@@ -64,6 +65,7 @@ class Guest:
         self._kernel = kernel
         self._initramfs = initramfs
         self._arguments = arguments
+        self._hardware = hardware or Hardware()
         self._gdb_port = gdb_port
         self._resources = contextlib.ExitStack()
         self._debugger: socket.socket | None = None
@@ -88,7 +90,12 @@ class Guest:
         *preferred, last = accelerators(self._context.settings.accel)
         for accelerator in (*preferred, last):
             plan = plan_boot(
-                self._context, accelerator, self._kernel, self._initramfs, self._arguments
+                self._context,
+                accelerator,
+                self._kernel,
+                self._initramfs,
+                self._arguments,
+                self._hardware,
             )
             try:
                 self._boot(plan)
@@ -118,6 +125,18 @@ class Guest:
         except InfrastructureError:
             self._replace_qemu()
         self._pristine, self._failure = True, None
+
+    def checkpoint(self) -> None:
+        """Make the present state the one that `restore` goes back to.
+
+        What the console printed so far moves to `boot_console`.
+        """
+        # An answer shows that no input for an earlier request is still on its way.
+        self.read_file("/dev/null")
+        self._qemu.save()
+        self.boot_console += self.console()
+        self._qemu.console.clear()
+        self._pristine = True
 
     def console(self) -> str:
         """What the console printed since the last restore."""
@@ -210,8 +229,6 @@ class Guest:
         if "Initramfs unpacking failed" in self.boot_console:
             cause = "the kernel could not unpack the guest's files"
             raise BootFailure(cause, self.boot_console, qemu.registers())
-        # Work that is unfinished at the snapshot would be done again after every restore.
-        qemu.falls_idle(patience=1)
         qemu.save()
 
     def _replace_qemu(self) -> None:

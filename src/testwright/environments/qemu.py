@@ -91,12 +91,12 @@ class Qemu:
         return str(self.execute("query-status")["status"])
 
     def registers(self) -> str:
-        return self._human("info registers").replace("\r", "")
+        return self._human("info registers -a").replace("\r", "")
 
     def falls_idle(self, patience: float) -> bool:
         """One look would not do, since even an idle kernel spends time on its timer."""
         deadline = time.monotonic() + patience
-        while self.plan.machine.idle_marker not in self.registers():
+        while self.registers().count(self.plan.machine.idle_marker) < self.plan.cpus:
             if time.monotonic() > deadline:
                 return False
             time.sleep(0.005)
@@ -109,9 +109,13 @@ class Qemu:
             os.write(self._child.process.stdin.fileno(), key.encode())
 
     def save(self) -> None:
+        """Take the snapshot, in place of any earlier one, and stay stopped."""
+        # Work that is unfinished at the snapshot would be done again after every restore.
+        self.falls_idle(patience=1)
         self.execute("stop")
         self._quietly("savevm pristine")
         self._snapshot.save_memory()
+        self.events()
 
     def load(self) -> None:
         """Go back to the snapshot, and stay stopped."""
@@ -171,6 +175,7 @@ def _command(plan: BootPlan, descriptors: dict[str, int], booting: bool) -> list
         ),
         ("-accel", accelerator.options),
         ("-cpu", accelerator.cpu),
+        ("-smp", str(plan.cpus)),
         ("-m", size),
         ("-kernel", paths["loader"]),
         ("-display", "none"),

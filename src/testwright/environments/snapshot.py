@@ -27,6 +27,7 @@ class Snapshot:
         fcntl.fcntl(self.memory, fcntl.F_ADD_SEALS, fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW)
 
     def save_memory(self) -> None:
+        self._runs.clear()
         for empty, starts in itertools.groupby(range(0, self._size, _BLOCK), self._is_empty):
             run = list(starts)
             self._runs.append((run[0], len(run) * _BLOCK, empty))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from testwright.environments.guest import Guest, GuestLost
+from testwright.environments.guest import Guest, GuestLost, Hardware
 from testwright.environments.userland import Copy, build_initramfs
 from testwright.errors import InfrastructureError
 from testwright.formats import ktap
@@ -27,8 +27,13 @@ from testwright.kernel.generate.trial import Fault, Outcome
 from testwright.kernel.sides import Side
 from testwright.tool import Context
 
-# Suites run when they are asked for, each in a pristine kernel, and not during the boot.
-_ARGUMENTS = ("kunit.filter_glob=testwright-none",)
+RAM_DISK_MIB = 64
+_ARGUMENTS = (
+    # Suites run when they are asked for, each in a pristine kernel, and not during the boot.
+    "kunit.filter_glob=testwright-none",
+    # Room for the disks that a reproducer brings. Only what is written takes memory.
+    f"brd.rd_size={RAM_DISK_MIB * 1024}",
+)
 _STATE_FILES = ("version", "cmdline", "uptime", "loadavg", "meminfo", "sys/kernel/tainted")
 _MODULE_FOLDER = "/modules"
 
@@ -53,10 +58,17 @@ class Machine:
         self.guest = guest
         self.kernel = kernel
         self._suite_timeout = suite_timeout
+        self._snapshot_has_modules = False
 
     def reset(self) -> None:
         self.guest.restore()
-        self.load_modules()
+        if not self._snapshot_has_modules:
+            self.load_modules()
+
+    def checkpoint(self) -> None:
+        """Make `reset` come back to the present state. Load the modules first."""
+        self.guest.checkpoint()
+        self._snapshot_has_modules = True
 
     def load_modules(self) -> None:
         # A module that needs another fails until that one is in.
@@ -81,14 +93,14 @@ class Machine:
                         raise CallRefused(
                             f"{target.name}() cannot be called: {os.strerror(reply.errno)}"
                         )
-                    if reply.log and (fault := _reported("\n".join(reply.log))):
+                    if reply.log and (fault := reported_fault("\n".join(reply.log))):
                         # Reading the state is slow, and only a call made alone is reported.
                         fault.state = self.state() if len(calls) == 1 else ""
                         return [*outcomes, Outcome(fault=fault)]
                     outcomes.append(call.outcome(reply.data))
                     outcomes[-1].seconds, started = time.monotonic() - started, time.monotonic()
             except GuestLost as lost:
-                return [*outcomes[: len(calls) - 1], Outcome(fault=_fault_of(lost, timeout))]
+                return [*outcomes[: len(calls) - 1], Outcome(fault=fault_of(lost, timeout))]
         return outcomes
 
     def idle(self, calls: int) -> None:
@@ -107,10 +119,10 @@ class Machine:
         request = plain_request(Operation.RUN_SUITE, f"{name}\0{only}")
         try:
             log = "\n".join(next(self.guest.exchange(DEVICE, [request], timeout=timeout)).log)
-            if fault := _reported(log):
+            if fault := reported_fault(log):
                 fault.state = self.state()
         except GuestLost as lost:
-            log, fault = lost.console, _fault_of(lost, timeout)
+            log, fault = lost.console, fault_of(lost, timeout)
         results = ktap.leaves(ktap.parse(log))
         return SuiteRun(
             statuses={path: r.status for path, r in results.items()}, log=log, fault=fault
@@ -136,7 +148,13 @@ class CallRefused(InfrastructureError):
 
 @contextlib.contextmanager
 def booted(
-    context: Context, kernel: Kernel, userland: Userland, gdb_port: int | None = None
+    context: Context,
+    kernel: Kernel,
+    userland: Userland,
+    gdb_port: int | None = None,
+    *,
+    hardware: Hardware | None = None,
+    kernel_arguments: Sequence[str] = (),
 ) -> Iterator[Machine]:
     """Raises `BootFailure`."""
     copies = [Copy(*each) for each in userland.copies]
@@ -144,21 +162,27 @@ def booted(
     with context.cache.scratch() as scratch:
         initramfs = scratch / "initramfs.cpio"
         build_initramfs(context, initramfs, rootfs=userland.rootfs, copies=copies)
+        arguments = [*_ARGUMENTS, *kernel_arguments]
         with Guest(
-            context, kernel.image, initramfs, arguments=_ARGUMENTS, gdb_port=gdb_port
+            context,
+            kernel.image,
+            initramfs,
+            arguments=arguments,
+            hardware=hardware,
+            gdb_port=gdb_port,
         ) as guest:
             guest.start()
             yield Machine(guest, kernel, context.settings.test_timeout)
 
 
-def _reported(log: str) -> Fault | None:
+def reported_fault(log: str) -> Fault | None:
     crashes = find_crashes(log)
     return (
         Fault(crash=crashes[0], title=crashes[0].title, console=log, state="") if crashes else None
     )
 
 
-def _fault_of(lost: GuestLost, timeout: float) -> Fault:
+def fault_of(lost: GuestLost, timeout: float) -> Fault:
     crash = next(iter(find_crashes(lost.console)), None)
     # Asking a stuck kernel for its stack can make it panic, which is no finding of its own.
     if lost.why == "timeout" and (not crash or crash.kind in ("panic", "soft-lockup", "rcu-stall")):

@@ -1,6 +1,6 @@
 """A scene, as its TOML file gives it. Findings store it, so later releases must still read it."""
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 SCRATCH = "/scratch"
 DEFAULT_FOLDER = f"{SCRATCH}/default"
@@ -10,7 +10,7 @@ DEFAULT_FOLDER = f"{SCRATCH}/default"
 class Disk(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    size_mib: int
+    size_mib: int = Field(gt=0, le=512)
     make: list[str] = []
     """Formats an image on the host, in the sandbox. `{image}` stands for its path."""
     package: str = ""
@@ -24,7 +24,10 @@ class Scene(BaseModel):
     """Its file's name, less `.toml`."""
     description: str = ""
     files: list[str] = []
-    """It is set for a change to a file that matches one of these. With none, it always is."""
+    """It is set for a change to a file that matches one of these, and none that starts with `!`.
+
+    With none, it always is.
+    """
     include: list[str] = []
     """Scenes that are set with it, and before it."""
     options: list[str] = []

@@ -1,0 +1,112 @@
+"""Finds the scenes that there are, and chooses those that a change calls for."""
+
+import fnmatch
+import re
+import tomllib
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from testwright.config import user_file
+from testwright.errors import UsageError
+from testwright.kernel.scenes.scene import Scene
+
+SHIPPED = Path(__file__).parent / "shipped"
+
+# A name becomes a folder beside the default one, and a word in a shell script.
+_NAME = re.compile(r"(?!default$)[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
+_FOR_DISKS = ("BLOCK", "BLK_DEV_RAM", "FAIL_MAKE_REQUEST")
+_FOR_DEVICES = ("PCI", "VIRTIO_PCI")
+
+
+def load_scenes(given: Sequence[Path]) -> list[Scene]:
+    """The shipped ones, the user's own and the given ones. Of two with one name, the later."""
+    folders = (SHIPPED, user_file().parent / "scenes")
+    # An editor's lock and backup files start with a dot.
+    found = [path for folder in folders for path in sorted(folder.glob("[!.]*.toml"))]
+    scenes = [_read(path) for path in found]
+    scenes += [_read(path).model_copy(update={"files": []}) for path in given]
+    latest = list({scene.name: scene for scene in scenes}.values())
+    _with_includes(latest, latest)
+    return latest
+
+
+def choose(scenes: Sequence[Scene], files: Collection[str]) -> list[Scene]:
+    """Those to set for a change to `files`, each after the ones that it includes."""
+    wanted = [
+        scene
+        for scene in scenes
+        if not scene.files or any(_matches(file, scene.files) for file in files)
+    ]
+    return _with_includes(wanted, scenes)
+
+
+def options_of(scenes: Iterable[Scene]) -> list[str]:
+    options: list[str] = []
+    for scene in scenes:
+        options += _FOR_DISKS if scene.disk else ()
+        options += _FOR_DEVICES if scene.devices else ()
+        options += scene.options
+    return list(dict.fromkeys(options))
+
+
+def _matches(file: str, patterns: Sequence[str]) -> bool:
+    hits = [each for each in patterns if fnmatch.fnmatchcase(file, each.removeprefix("!"))]
+    return bool(hits) and not any(hit.startswith("!") for hit in hits)
+
+
+def _with_includes(wanted: Sequence[Scene], scenes: Sequence[Scene]) -> list[Scene]:
+    by_name = {scene.name: scene for scene in scenes}
+    ordered: dict[str, Scene] = {}
+
+    def add(scene: Scene, includers: list[str]) -> None:
+        if scene.name in includers:
+            circle = " -> ".join([*includers[includers.index(scene.name) :], scene.name])
+            raise UsageError(f"scenes include each other: {circle}", "remove one `include`")
+        if scene.name in ordered:
+            return
+        for name in scene.include:
+            if name not in by_name:
+                raise UsageError(
+                    f"the scene {scene.name} includes {name!r}, which is no scene",
+                    "correct the name, or give that scene's file as well",
+                )
+            add(by_name[name], [*includers, scene.name])
+        ordered[scene.name] = scene
+
+    for scene in wanted:
+        add(scene, [])
+    return list(ordered.values())
+
+
+def _read(path: Path) -> Scene:
+    shown = repr(str(path))
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise UsageError(
+            f"cannot read the scene {shown}: {error.strerror}", "check the path"
+        ) from None
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"the scene {shown} is not TOML: {error}", "correct it") from None
+    name = path.name.removesuffix(".toml")
+    if not _NAME.fullmatch(name):
+        raise UsageError(
+            f"{shown}: a scene cannot be named {name!r}",
+            "name the file with up to 64 letters, digits, - and _, and not `default`",
+        )
+    if "name" in values:
+        raise UsageError(f"{shown}: a scene has no key 'name'", "it is named after its file")
+    try:
+        return Scene.model_validate({**values, "name": name}, strict=True)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        key = ".".join(map(str, problem["loc"]))
+        if problem["type"] == "extra_forbidden":
+            raise UsageError(
+                f"{shown}: a scene has no key {key!r}", "correct or remove it"
+            ) from None
+        raise UsageError(
+            f"{shown}: {key} is wrong", problem["msg"].replace("Input", "it", 1)
+        ) from None
