@@ -9,8 +9,9 @@ from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
 from testwright.environments import cpio
+from testwright.environments.devices import Device
 from testwright.environments.file_tree import PAGE
-from testwright.environments.machine import MACHINES, Machine, load_machine
+from testwright.environments.machine import MACHINES, Board, Machine, load_machine
 from testwright.environments.programs import compiled
 from testwright.environments.sandbox import Sandbox
 from testwright.environments.userland import AGENT
@@ -53,13 +54,16 @@ _KERNEL_ARGUMENTS = (
 class Hardware:
     cpus: int = 1
     extra_memory_mib: int = 0
-    devices: Sequence[str] = ()
+    devices: Sequence[Device] = ()
+    """With any, the kernel needs PCI and VIRTIO_PCI."""
 
 
 @dataclass(frozen=True)
 class BootPlan:
     machine: Machine
+    board: Board
     cpus: int
+    devices: Sequence[Device]
     accelerator: str
     sandbox: Sandbox
     loader: bytes
@@ -100,7 +104,8 @@ def plan_boot(
         devices=[KVM_DEVICE] if accelerator == "kvm" else [],
     )
     facts = machine.accelerators[accelerator]
-    own_arguments = [*machine.kernel_arguments, *facts.kernel_arguments]
+    board = machine.pci_board if hardware.devices else machine.small_board
+    own_arguments = [*machine.kernel_arguments, *board.kernel_arguments, *facts.kernel_arguments]
     if facts.clock_probe:
         own_arguments += _run_probe(context, MACHINES / facts.clock_probe)
     with compiled(context, [MACHINES / machine.loader.source], machine.loader.flags) as program:
@@ -114,7 +119,9 @@ def plan_boot(
         ) from error
     return BootPlan(
         machine=machine,
+        board=board,
         cpus=hardware.cpus,
+        devices=hardware.devices,
         accelerator=accelerator,
         sandbox=sandbox,
         loader=loader,

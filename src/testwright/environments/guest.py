@@ -214,7 +214,7 @@ class Guest:
 
     def _boot(self, plan: BootPlan) -> None:
         self._plan = plan
-        self._snapshot = Snapshot(plan.memory_mib * 2**20)
+        self._snapshot = Snapshot(plan.memory_mib * 2**20, plan.devices)
         self._resources.callback(self._snapshot.close)
         self._process = qemu = Qemu(plan, self._snapshot, None)
         qemu.execute("cont")

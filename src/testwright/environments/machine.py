@@ -22,10 +22,18 @@ class Loader(BaseModel, frozen=True, extra="forbid"):
     entry_slot: int
 
 
+class Board(BaseModel, frozen=True, extra="forbid"):
+    machine: str
+    devices: list[str]
+    defaults: list[str] = []
+    kernel_arguments: list[str] = []
+
+
 class Machine(BaseModel, frozen=True, extra="forbid"):
     emulator: str
     emulator_package: str
-    machine: str
+    small_board: Board
+    pci_board: Board
     devices: list[str]
     idle_marker: str
     elf_machine: str

@@ -13,6 +13,7 @@ from testwright import process
 from testwright.environments.boot_plan import BootPlan
 from testwright.environments.channel import Channel
 from testwright.environments.console import Console
+from testwright.environments.devices import backend_name
 from testwright.environments.monitor import Monitor, MonitorError
 from testwright.environments.sandbox import SYSTEM_PATH
 from testwright.environments.snapshot import Snapshot
@@ -47,11 +48,11 @@ class Qemu:
             descriptors |= {
                 "loader": loader.fileno(),
                 "memory": snapshot.memory,
-                "devices": snapshot.devices,
+                **snapshot.drives,
             }
             self._child = stack.enter_context(
                 process.Child(
-                    plan.sandbox.wrap(_command(plan, descriptors, not snapshot.taken)),
+                    plan.sandbox.wrap(_command(plan, descriptors, snapshot)),
                     env=plan.sandbox.environment,
                     stdin=subprocess.PIPE,
                     stdout=self.console.descriptor,
@@ -66,9 +67,6 @@ class Qemu:
                 raise self._failure(str(error)) from error
             shared = {"capability": "x-ignore-shared", "state": True}
             self.execute("migrate-set-capabilities", capabilities=[shared])
-            if not snapshot.taken:
-                self._format_snapshot()
-            self.execute("blockdev-add", driver="qcow2", file="file", node_name="snapshot")
             self._resources = stack.pop_all()
 
     def close(self) -> None:
@@ -135,12 +133,6 @@ class Qemu:
         self._await("reset the machine", lambda: "RESET" in self.events())
         self.execute("set-action", reboot="shutdown")
 
-    def _format_snapshot(self) -> None:
-        options = {"driver": "qcow2", "file": "file", "size": 0}
-        self.execute("blockdev-create", job_id="format", options=options)
-        self._await("format a file", lambda: self.execute("query-jobs")[0]["status"] == "concluded")
-        self.execute("job-dismiss", id="format")
-
     def _await(self, task: str, is_done: Callable[[], bool]) -> None:
         deadline = time.monotonic() + MONITOR_TIMEOUT
         while not is_done():
@@ -162,13 +154,13 @@ class Qemu:
         return InfrastructureError(f"QEMU failed: {said}", "run `testwright doctor`")
 
 
-def _command(plan: BootPlan, descriptors: dict[str, int], booting: bool) -> list[str]:
+def _command(plan: BootPlan, descriptors: dict[str, int], snapshot: Snapshot) -> list[str]:
     accelerator = plan.machine.accelerators[plan.accelerator]
     entry_slot = plan.machine.loader.entry_slot
     paths = {name: f"/proc/self/fd/{number}" for name, number in descriptors.items()}
     size = f"{plan.memory_mib}M"
     options = [
-        ("-machine", f"{plan.machine.machine},memory-backend=memory"),
+        ("-machine", f"{plan.board.machine},memory-backend=memory"),
         (
             "-object",
             f"memory-backend-file,id=memory,size={size},mem-path={paths['memory']},share=on",
@@ -180,18 +172,23 @@ def _command(plan: BootPlan, descriptors: dict[str, int], booting: bool) -> list
         ("-kernel", paths["loader"]),
         ("-display", "none"),
         ("-nic", "none"),
-        ("-action", "reboot=shutdown,shutdown=pause"),
+        ("-action", "reboot=shutdown,shutdown=pause,watchdog=none"),
         ("-chardev", "stdio,id=console,signal=off"),
         ("-serial", "chardev:console"),
         ("-chardev", f"socket,id=control,fd={descriptors['control']}"),
         ("-mon", "chardev=control,mode=control"),
         ("-chardev", f"socket,id=agent,fd={descriptors['agent']}"),
         ("-chardev", "null,id=null"),
-        *(("-device", device) for device in plan.machine.devices),
+        *(("-global", default) for default in plan.board.defaults),
+        *(("-device", device) for device in (*plan.board.devices, *plan.machine.devices)),
         ("-device", "virtserialport,chardev=agent,nr=1"),
-        ("-blockdev", f"file,node-name=file,filename={paths['devices']},locking=off"),
     ]
-    if booting:
+    for name in snapshot.drives:
+        file = f"file.driver=file,file.filename={paths[name]},file.locking=off"
+        options.append(("-blockdev", f"qcow2,node-name={name},{file}"))
+    for position, device in enumerate(plan.devices):
+        options += device.options(backend_name(position))
+    if not snapshot.taken:
         options += [
             ("-device", f"loader,file={str(plan.kernel).replace(',', ',,')}"),
             ("-device", f"loader,addr={entry_slot},data={plan.kernel_entry},data-len=8"),

@@ -4,21 +4,27 @@ import fcntl
 import itertools
 import mmap
 import os
+from collections.abc import Sequence
+
+from testwright.environments.devices import Device, backend_name
+from testwright.environments.qcow2 import empty_drive
 
 _BLOCK = 128 * 1024
 _EMPTY_BLOCK = bytes(_BLOCK)
 
 
 class Snapshot:
-    """QEMU shares `memory` with this process, and saves only the rest of its state, to `devices`.
+    """QEMU shares `memory` with this process, and saves only the rest of its state, to `drives`.
 
     Its own way to load memory passes every 32 KiB between two threads, which takes several
     times as long as a copy, and longer still when the threads are on different cores.
     """
 
-    def __init__(self, memory_size: int) -> None:
+    def __init__(self, memory_size: int, devices: Sequence[Device]) -> None:
         self.memory = os.memfd_create("memory", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
-        self.devices = os.memfd_create("devices")
+        # QEMU puts each drive back as well, so nothing that a test writes there outlives it.
+        used = [backend_name(at) for at, each in enumerate(devices) if each.backend == "drive"]
+        self.drives = {name: empty_drive() for name in ("state", *used)}
         self.taken = False
         self._saved = os.memfd_create("saved-memory")
         self._size = memory_size
@@ -44,7 +50,7 @@ class Snapshot:
                     _copy(self._saved, self.memory, start, size)
 
     def close(self) -> None:
-        for descriptor in (self.memory, self.devices, self._saved):
+        for descriptor in (self.memory, self._saved, *self.drives.values()):
             os.close(descriptor)
 
     def _is_empty(self, start: int) -> bool:

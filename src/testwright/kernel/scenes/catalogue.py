@@ -9,6 +9,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from testwright.config import user_file
+from testwright.environments.devices import Device
 from testwright.errors import UsageError
 from testwright.kernel.scenes.scene import Scene
 
@@ -16,6 +17,7 @@ SHIPPED = Path(__file__).parent / "shipped"
 
 # A name becomes a folder beside the default one, and a word in a shell script.
 _NAME = re.compile(r"(?!default$)[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
+_KERNEL_ARGUMENT = re.compile(r"\w[!#-~]*", re.ASCII)
 _FOR_DISKS = ("BLOCK", "BLK_DEV_RAM", "FAIL_MAKE_REQUEST")
 _FOR_DEVICES = ("PCI", "VIRTIO_PCI")
 
@@ -99,7 +101,11 @@ def _read(path: Path) -> Scene:
     if "name" in values:
         raise UsageError(f"{shown}: a scene has no key 'name'", "it is named after its file")
     try:
-        return Scene.model_validate({**values, "name": name}, strict=True)
+        scene = Scene.model_validate({**values, "name": name}, strict=True)
+        _check_words(scene)
+        return scene
+    except UsageError as error:
+        raise UsageError(f"{shown}: {error.cause}", error.cure) from None
     except ValidationError as error:
         problem = error.errors()[0]
         key = ".".join(map(str, problem["loc"]))
@@ -110,3 +116,15 @@ def _read(path: Path) -> Scene:
         raise UsageError(
             f"{shown}: {key} is wrong", problem["msg"].replace("Input", "it", 1)
         ) from None
+
+
+def _check_words(scene: Scene) -> None:
+    for device in scene.devices:
+        Device.parse(device)
+    for argument in scene.kernel_arguments:
+        if not _KERNEL_ARGUMENT.fullmatch(argument):
+            raise UsageError(
+                f"{argument!r} is no kernel argument", "write NAME or NAME=VALUE, with no spaces"
+            )
+    if any("\0" in word for word in (scene.setup, *(scene.disk.make if scene.disk else ()))):
+        raise UsageError("a command holds a zero byte", "remove it")

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from testwright.environments.devices import Device
 from testwright.environments.guest import BootFailure, GuestLost, Hardware
 from testwright.errors import InfrastructureError
 from testwright.formats.text import safe_line
@@ -56,16 +57,23 @@ def staged(
             scripts[scene.name] = setup_script(context, [scene])
         except InfrastructureError as error:
             failed[scene.name] = str(error)
-    possible = list(_remaining(scenes, failed))
-    hardware = Hardware(
-        cpus=cpus,
-        extra_memory_mib=_EXTRA_MEMORY_MIB + sum(s.disk.size_mib for s in possible if s.disk),
-        devices=[device for scene in possible for device in scene.devices],
-    )
-    arguments = [*_arguments_of(possible), *kernel_arguments]
-    with booted(
-        context, kernel, userland, hardware=hardware, kernel_arguments=arguments
-    ) as machine:
+    with contextlib.ExitStack() as stack:
+        while True:
+            possible = list(_remaining(scenes, failed))
+            boot = booted(
+                context,
+                kernel,
+                userland,
+                hardware=_hardware_of(possible, cpus),
+                kernel_arguments=[*_arguments_of(possible), *kernel_arguments],
+            )
+            try:
+                machine = stack.enter_context(boot)
+                break
+            except InfrastructureError as error:
+                if not (refused := _with_refused_device(possible, error.cause)):
+                    raise
+                failed[refused.name] = safe_line(error.cause)
         stage = Stage(machine, failed=failed)
         # Half a setup must leave nothing behind, so after a failure it all starts again.
         while not _set_all(context, stage, possible, scripts):
@@ -84,6 +92,22 @@ def _remaining(scenes: Sequence[Scene], failed: dict[str, str]) -> Iterator[Scen
                 failed.setdefault(scene.name, f"it includes {name}: {failed[name]}")
         if scene.name not in failed:
             yield scene
+
+
+def _hardware_of(scenes: Sequence[Scene], cpus: int) -> Hardware:
+    return Hardware(
+        cpus=cpus,
+        extra_memory_mib=_EXTRA_MEMORY_MIB + sum(s.disk.size_mib for s in scenes if s.disk),
+        devices=[Device.parse(device) for scene in scenes for device in scene.devices],
+    )
+
+
+def _with_refused_device(scenes: Sequence[Scene], complaint: str) -> Scene | None:
+    """QEMU repeats the option that it cannot follow. Of two that clash, that is the later."""
+    for scene in reversed(scenes):
+        if any(f"-device {device}{end}" in complaint for device in scene.devices for end in ",:"):
+            return scene
+    return None
 
 
 def _arguments_of(scenes: Sequence[Scene]) -> list[str]:
