@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-REVISION = "0001"
+REVISION = "0002"
 
 metadata = sa.MetaData()
 
@@ -39,4 +39,13 @@ findings = sa.Table(
     sa.Column("finding_id", sa.String, primary_key=True),
     sa.Column("run_id", sa.ForeignKey("runs.run_id"), primary_key=True),
     sa.Column("finding", sa.JSON, nullable=False),
+)
+
+measurements = sa.Table(
+    "measurements",
+    metadata,
+    sa.Column("run_id", sa.ForeignKey("runs.run_id"), primary_key=True),
+    # Equal for measurements that can be compared.
+    sa.Column("series", sa.String, nullable=False, index=True),
+    sa.Column("files", sa.JSON, nullable=False),
 )
