@@ -47,7 +47,9 @@ class Evaluator:
     def evaluate(self, files: Sequence[str]) -> tuple[ByFile, list[str]]:
         """The values by defining file, and those of `files` that do not compile."""
         values: ByFile = {}
-        group, later, dropped = list(files), [], []
+        group = list(files)
+        later: list[str] = []
+        dropped: list[str] = []
         while group:
             try:
                 for file, found in self._together(group).items():

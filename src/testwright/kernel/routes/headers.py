@@ -55,7 +55,7 @@ def with_private_includes(source: Source, files: Iterable[str]) -> list[str]:
     """The files, and all that they include from outside the include folders."""
     found = list(dict.fromkeys(files))
     for file in found:
-        included = included_by(file, source.text(file), source)
+        included = included_by(file, source.text(file), source.listing)
         found += [
             path for path in dict.fromkeys(included) if is_private(path) and path not in found
         ]

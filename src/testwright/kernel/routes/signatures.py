@@ -1,11 +1,12 @@
 """The system calls of a kernel, read from its table and its SYSCALL_DEFINE macros."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from testwright.kernel.change.lexer import code_lines, split_arguments
 from testwright.kernel.options.source import Source
+from testwright.kernel.routes.headers import included_by
 
 _TABLE = "arch/x86/entry/syscalls/syscall_64.tbl"
 _ROW = re.compile(r"^[ \t]*(\d+)[ \t]+(?:common|64)[ \t]+(\w+)[ \t]+(\w+)", re.MULTILINE)
@@ -41,7 +42,7 @@ def read_table(source: Source) -> list[Row]:
 def read_signatures(source: Source, files: Collection[str]) -> dict[str, Signature]:
     """By name, the calls of the table that one of the built `files` defines."""
     defined: dict[str, tuple[tuple[Parameter, ...], str]] = {}
-    for file, data in source.read_many(sorted(path for path in files if path in source)):
+    for file, data in _with_included_c(source, files):
         if b"SYSCALL_DEFINE" in data:
             for entry, parameters in _definitions(data.decode(errors="replace")).items():
                 defined[entry] = parameters, file
@@ -50,6 +51,16 @@ def read_signatures(source: Source, files: Collection[str]) -> dict[str, Signatu
         for row in read_table(source)
         if row.entry in defined
     }
+
+
+def _with_included_c(source: Source, files: Collection[str]) -> Iterator[tuple[str, bytes]]:
+    """The scheduler's calls, for one, are in C files that are built by being included."""
+    included: set[str] = set()
+    for file, data in source.read_many(sorted(path for path in files if path in source)):
+        if b'.c"' in data:
+            included.update(included_by(file, data.decode(errors="replace"), source.listing))
+        yield file, data
+    yield from source.read_many(sorted(path for path in included if path.endswith(".c")))
 
 
 def _definitions(text: str) -> dict[str, tuple[Parameter, ...]]:
