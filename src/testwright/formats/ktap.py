@@ -1,4 +1,4 @@
-"""Reads KTAP, as KUnit prints it on the console and in debugfs.
+"""Reads KTAP, as KUnit prints it on the console and in debugfs, and the TAP of test programs.
 
 Nesting is read from indentation alone, since older kernels print no version line in a suite.
 """
@@ -24,6 +24,13 @@ _RESULT = re.compile(
 )
 # KUnit indents the later lines of a failed assertion by this much, and gives them no "#".
 _MESSAGE_INDENT = 4
+# kselftest nests a program's output by putting "# " before each of its lines.
+_COMMENTED = re.compile(r"(?:# )+(?=(?:not )?ok \d|1\.\.\d|K?TAP version \d)")
+_PROGRAM_RESULT = re.compile(
+    r"(?P<indent> *)(?P<verdict>(?:not )?ok)(?: (?P<number>\d+))?(?P<name> .*?)??"
+    r"(?: # (?P<directive>.*))?"
+)
+_EXPECTED_FAILURE = re.compile(r"(?i:TODO|XFAIL)\b")
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,31 @@ def parse(text: str) -> list[Result]:
         reader.read(line)
     reader.end_document()
     return reader.results
+
+
+def parse_program(output: str) -> list[Result]:
+    """The top-level results that a program printed. A failure that it expects is a skip."""
+    reader = _Reader()
+    for line in map(str.rstrip, output.split("\n")):
+        if nested := _COMMENTED.match(line):
+            line = " " * nested.end() + line[nested.end() :]
+        reader.read(_as_ktap(line, reader.has_plan))
+    reader.end_document()
+    return reader.results
+
+
+def _as_ktap(line: str, has_plan: bool) -> str:
+    result = _PROGRAM_RESULT.fullmatch(line)
+    # TAP lets a result go without a number, but so does any sentence that begins with "ok".
+    if not result or not (result["number"] or has_plan):
+        return line
+    directive = result["directive"] or ""
+    if _EXPECTED_FAILURE.match(directive):
+        directive = f"SKIP {directive}"
+    # Other comments, such as "exit=1", come and go with the result and are no part of the name.
+    skip = f" # {directive}" if directive.upper().startswith("SKIP") else ""
+    number, name = result["number"] or 0, result["name"] or ""
+    return f"{result['indent']}{result['verdict']} {number}{name}{skip}"
 
 
 def leaves(results: Iterable[Result]) -> dict[str, Result]:
@@ -111,6 +143,10 @@ class _Reader:
     def __init__(self) -> None:
         self.results: list[Result] = []
         self._levels = [_Level(0)]
+
+    @property
+    def has_plan(self) -> bool:
+        return any(level.planned for level in self._levels)
 
     def read(self, line: str) -> None:
         body = line.lstrip(" ")

@@ -1,0 +1,146 @@
+"""Compares what a program did on the two sides, and keeps the differences that repeat."""
+
+import re
+from collections.abc import Mapping
+from typing import Literal
+
+from pydantic import BaseModel
+
+from testwright.formats.ktap import Status
+from testwright.kernel.execute.machine import Machine
+from testwright.kernel.replay import GuestTest
+from testwright.kernel.selftests.program import WHOLE, GuestProgram, ProgramRun
+from testwright.kernel.selftests.running import run_test
+from testwright.kernel.sides import SIDES, Side, on_each
+
+Answer = Literal[Status, "absent"]
+
+_RERUNS = 2
+# Three like results in a row are no rare luck for a test that depends on timing.
+_RERUNS_IF_QUICK, _QUICK_SECONDS = 5, 1.5
+_NUMBER = re.compile(r"\b(0x)?[0-9a-f]*\d[0-9a-f]*\b")
+
+
+class Comparison(BaseModel):
+    test: GuestProgram
+    runs: dict[Side, ProgramRun]
+    broken: list[str] = []
+    """The subtests that fail on head alone, every time."""
+    fixed: list[str] = []
+    incomparable: list[str] = []
+    """Those that one side ran and the other skipped, unless head passes them."""
+    new_fault: bool = False
+    cured_fault: bool = False
+    unstable: bool = False
+    """The sides differed, but not every time."""
+    base_varies: bool = False
+    state: str = ""
+    source: str = ""
+    replays: dict[Side, GuestTest] = {}
+    """By the side on which each fails."""
+
+    @property
+    def differs(self) -> bool:
+        return any((self.broken, self.fixed, self.incomparable, self.new_fault, self.cured_fault))
+
+    @property
+    def answers(self) -> dict[str, tuple[Answer, Answer]]:
+        """The base's and head's, by subtest."""
+        base = self.runs["base"].statuses if "base" in self.runs else {}
+        return _paired(base, self.runs["head"].statuses)
+
+    @property
+    def same_fault(self) -> bool:
+        """Whether both sides hang, or both crash alike."""
+        faults = [run.fault for run in self.runs.values() if run.fault]
+        kinds = {(each.hang, each.crash and each.crash.signature) for each in faults}
+        return len(faults) == len(SIDES) and len(kinds) == 1
+
+    @property
+    def vouches(self) -> bool:
+        """Whether the lines that it ran were tested. Failing on both sides shows nothing."""
+        statuses = self.runs["head"].statuses
+        subtests = [status for name, status in statuses.items() if name != WHOLE]
+        failed_unreported = statuses[WHOLE] == "fail" and "fail" not in subtests
+        return (
+            "pass" in (subtests or [statuses[WHOLE]])
+            and not (failed_unreported or self.unstable or self.incomparable)
+            and not any(run.fault for run in self.runs.values())
+        )
+
+
+def steady_name(subtest: str) -> str:
+    """Many tests put a process id or an address into the name of a result."""
+    return _NUMBER.sub("", subtest)
+
+
+def compare(test: GuestProgram, runs: dict[Side, ProgramRun]) -> Comparison:
+    result = Comparison(test=test, runs=runs)
+    if "base" not in runs:
+        return result
+    base, head = runs["base"], runs["head"]
+    if base.fault or head.fault:
+        result.new_fault, result.cured_fault = not base.fault, not head.fault
+        return result
+    # Where the base skips, head may fail only for want of an option or a device.
+    proven = {"pass", "skip"} if test.origin == "user" else {"pass"}
+    answers = result.answers
+    for name, (before, after) in answers.items():
+        if after == "fail" and (before in proven or (before == "absent" and _is_clean(base))):
+            result.broken.append(name)
+        elif (before, after) == ("fail", "pass"):
+            result.fixed.append(name)
+        elif (before, after) in (("pass", "skip"), ("pass", "absent"), ("skip", "fail")):
+            result.incomparable.append(name)
+    # The exit status only repeats what the subtests say.
+    if result.broken == [WHOLE] and ("skip", "fail") in map(answers.get, result.incomparable):
+        result.broken = []
+    return result
+
+
+def confirmed(machines: Mapping[Side, Machine], first: Comparison, timeout: float) -> Comparison:
+    def rerun(side: Side) -> ProgramRun:
+        machines[side].reset()
+        return run_test(machines[side], first.test, timeout)
+
+    result = first.model_copy(deep=True)
+    quick = all(run.seconds < _QUICK_SECONDS for run in first.runs.values())
+    for _ in range(_RERUNS_IF_QUICK if quick else _RERUNS):
+        if not result.differs:
+            break
+        again = compare(first.test, on_each(rerun, list(first.runs)))
+        result.broken = _also_in(again.broken, result.broken)
+        result.fixed = _also_in(again.fixed, result.fixed)
+        result.incomparable = _also_in(again.incomparable, result.incomparable)
+        result.new_fault &= again.new_fault
+        result.cured_fault &= again.cured_fault
+        result.base_varies |= _outcome(again.runs["base"]) != _outcome(first.runs["base"])
+    if result.broken:
+        result.state = machines["head"].state()
+    result.unstable = first.differs and not result.differs
+    return result
+
+
+def _paired(
+    base: Mapping[str, Status], head: Mapping[str, Status]
+) -> dict[str, tuple[Answer, Answer]]:
+    """By name, or else by position: a result often has one name if it passes and one if not."""
+    left = {index: name for index, name in enumerate(base) if name not in head}
+    pairs: dict[str, tuple[Answer, Answer]] = {}
+    for index, (name, status) in enumerate(head.items()):
+        own = name if name in base else left.pop(index, "")
+        pairs[name] = (base[own] if own else "absent", status)
+    return pairs | {name: (base[name], "absent") for name in left.values()}
+
+
+def _is_clean(run: ProgramRun) -> bool:
+    return run.passed and run.statuses[WHOLE] == "pass"
+
+
+def _also_in(others: list[str], names: list[str]) -> list[str]:
+    steady = set(map(steady_name, others))
+    return [name for name in names if steady_name(name) in steady]
+
+
+def _outcome(run: ProgramRun) -> tuple[bool, list[Status]]:
+    return bool(run.fault), list(run.statuses.values())

@@ -1,0 +1,52 @@
+"""Which of the tree's files a folder of kselftests needs, and a private copy of them."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from testwright.kernel.build.recipe import SOURCE_ARCH
+from testwright.kernel.selftests.choosing import ROOT
+from testwright.kernel.source import SourceTree
+
+_SHARED = re.compile(
+    rf"{ROOT}([^/]+$|kselftest/)|tools/(include|scripts|arch/{SOURCE_ARCH})/"
+    r"|tools/build/[^/]+$|scripts/(subarch|Kbuild)\.include$"
+)
+_RELATIVE_PATH = re.compile(rb"(?:\.\./)+[\w./-]+")
+_LINK, _EXECUTABLE = "120000 ", "100755 "
+
+
+def inputs_of(source: SourceTree, folder: str) -> list[str]:
+    """Its own files, what all selftests share, and whatever those of its own point at."""
+    tools = [path for path in source.listing if path.startswith(("tools/", "scripts/"))]
+    collection = ROOT + folder.removeprefix(ROOT).partition("/")[0]
+    found = {path for path in tools if _SHARED.match(path) or path.startswith(f"{collection}/")}
+    pending = {path for path in found if posixpath.dirname(path) == folder}
+    read: set[str] = set()
+    while pending:
+        read |= pending
+        named = {
+            posixpath.normpath(posixpath.join(posixpath.dirname(path), relative.decode()))
+            for path, content in source.read_many(pending)
+            for relative in _RELATIVE_PATH.findall(content)
+        }
+        pending = {path for path in named - read if path in source}
+    # A header of another collection includes its neighbours by their bare names.
+    others = {posixpath.dirname(path) for path in read - found if path.startswith(ROOT)}
+    found.update(p for p in tools if p.endswith(".h") and posixpath.dirname(p) in others)
+    return sorted(found | read)
+
+
+def unpack(source: SourceTree, paths: Iterable[str], root: Path) -> None:
+    for path, content in source.read_many(paths):
+        file = root / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        if source.listing[path].startswith(_LINK):
+            file.symlink_to(os.fsdecode(content))
+            continue
+        with file.open("xb") as stream:
+            stream.write(content)
+        if source.listing[path].startswith(_EXECUTABLE):
+            file.chmod(0o755)

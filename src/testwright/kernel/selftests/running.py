@@ -1,0 +1,61 @@
+"""Puts test programs into a guest, and runs them there."""
+
+import contextlib
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from testwright.environments.guest import GuestLost
+from testwright.environments.sandbox import SYSTEM_PATH
+from testwright.formats import ktap
+from testwright.kernel.execute.machine import Machine, Userland, fault_of, reported_fault
+from testwright.kernel.selftests.program import WHOLE, GuestProgram, ProgramRun
+from testwright.tool import Context
+
+_STATUSES: dict[int, ktap.Status] = {0: "pass", 4: "skip"}
+_LONGEST_LOG = 200_000
+
+
+def files_of(context: Context, userland: Userland, test: GuestProgram) -> dict[str, str]:
+    """Its own, and the host's bash if it wants one and the guest has only busybox."""
+    bash = test.needs_bash and not userland.rootfs and shutil.which("bash", path=SYSTEM_PATH)
+    if not bash:
+        return test.files
+    return test.files | {"/bin/bash": context.artifacts.put(Path(bash).read_bytes())}
+
+
+@contextlib.contextmanager
+def with_tests(
+    context: Context, userland: Userland, tests: Sequence[GuestProgram]
+) -> Iterator[Userland]:
+    files = {path: key for t in tests for path, key in files_of(context, userland, t).items()}
+    with context.cache.scratch() as scratch:
+        for key in set(files.values()):
+            (scratch / key).write_bytes(context.artifacts.get(key))
+            (scratch / key).chmod(0o755)
+        copies = [(scratch / key, path) for path, key in files.items()]
+        yield userland.model_copy(update={"copies": [*userland.copies, *copies]})
+
+
+def run_test(machine: Machine, test: GuestProgram, timeout: float) -> ProgramRun:
+    """After a fault, the machine needs a reset."""
+    started = time.monotonic()
+    try:
+        done = machine.guest.run(test.command, timeout=timeout)
+        seconds = time.monotonic() - started
+        if fault := reported_fault("\n".join(machine.guest.kernel_log())):
+            fault.state = machine.state()
+    except GuestLost as lost:
+        fault, seconds = fault_of(lost, timeout), time.monotonic() - started
+        return ProgramRun(statuses={WHOLE: "fail"}, log="", fault=fault, seconds=seconds)
+    output = (done.stdout + done.stderr).decode(errors="replace")
+    results = ktap.leaves(ktap.parse_program(output))
+    return ProgramRun(
+        statuses={path: result.status for path, result in results.items()}
+        | {WHOLE: _STATUSES.get(done.status, "fail")},
+        log=output[-_LONGEST_LOG:],
+        fault=fault,
+        exit_status=done.status,
+        seconds=seconds,
+    )
