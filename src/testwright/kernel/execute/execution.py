@@ -5,25 +5,24 @@ from collections.abc import Callable, Mapping
 
 from pydantic import BaseModel
 
-from testwright.environments.guest import BootFailure, GuestLost
+from testwright.environments.guest import BootFailure
 from testwright.kernel.build.builder import Builder
 from testwright.kernel.build.recipe import Recipe
 from testwright.kernel.change.analysis import Change
 from testwright.kernel.crashes import Crash, find_crashes
 from testwright.kernel.execute import own_suites
-from testwright.kernel.execute.coverage import Counts, Decoded, read_counts, reset_counters
+from testwright.kernel.execute.coverage import Counts
 from testwright.kernel.execute.explore import CALL_TIMEOUT, Exploration, Explorer
 from testwright.kernel.execute.instrument import Instrumented
 from testwright.kernel.execute.machine import CallRefused, Machine, SuiteRun, Userland, booted
+from testwright.kernel.execute.meter import Lines, Meter, beyond
 from testwright.kernel.execute.own_suites import SuiteComparison
 from testwright.kernel.execute.witness import Witness, witnesses
 from testwright.kernel.generate.target import Target
 from testwright.kernel.generate.trial import Fault
 from testwright.kernel.setups import Failure, Setups
-from testwright.kernel.sides import SIDES, Side, on_each
+from testwright.kernel.sides import Side, on_each
 from testwright.kernel.survey.survey import Survey
-
-Lines = dict[Side, dict[str, set[int]]]
 
 
 class Called(BaseModel):
@@ -81,10 +80,10 @@ class _Session:
         self._userland, self._stack = userland, stack
         self._progress = builder.context.progress
         self._machines: dict[Side, Machine] = {}
-        self._decoded: dict[Side, Decoded] = {side: {} for side in SIDES}
-        self._files = {
-            file for edit in change.edits for file in (edit.base.file, edit.head.file)
-        } | {each.file for effect in survey.effects for each in effect.affected}
+        self._meters = {
+            side: Meter(builder, survey.objects(side), survey.files(change))
+            for side in result.setups.sides
+        }
 
     def boot(self, built: Instrumented) -> None:
         setups = self._result.setups
@@ -141,7 +140,7 @@ class _Session:
             first = own_suites.compare(name, file, dict(sorted(runs.items())))
             self._result.suites.append(own_suites.confirmed(self._machines, first))
             self._result.ran_in_suites[name] = {
-                side: _beyond(counts[side], self._background[side]) for side in counts
+                side: beyond(counts[side], self._background[side]) for side in counts
             }
 
     def call(self, target: Target) -> None:
@@ -171,10 +170,10 @@ class _Session:
             counts = self._measure(side, lambda m: m.call(target, side, batch, 5 * CALL_TIMEOUT))
             background = self._background[side]
             if not any(any(lines.values()) for lines in background.values()):
-                return _beyond(counts, background)
+                return beyond(counts, background)
             # The driver and the agent use this code too, so count only what they do not explain.
             background = self._measure(side, lambda machine: machine.idle(len(batch)))
-            return _beyond(counts, background, direct=(target.file, self._span(side, target)))
+            return beyond(counts, background, direct=(target.file, self._span(side, target)))
 
         called.ran = on_each(lines_run, list(machines))
         self._result.called[target.key] = called
@@ -193,32 +192,7 @@ class _Session:
         return self._stack.enter_context(booted(self._builder.context, kernel, self._userland))
 
     def _measure(self, side: Side, work: Callable[[Machine], object]) -> Counts:
-        """What `work` runs in a pristine kernel. A kernel that dies takes its counters along."""
-        machine = self._machines[side]
-        objects = [place.object for place in self._survey.measured[side].values()]
-        machine.reset()
-        try:
-            reset_counters(machine)
-            work(machine)
-            counts = read_counts(self._builder, machine, objects, self._decoded[side])
-        except GuestLost:
-            return {}
-        return {file: lines for file, lines in counts.items() if file in self._files}
-
-
-def _beyond(
-    counts: Counts, background: Counts, direct: tuple[str, range] = ("", range(0))
-) -> dict[str, set[int]]:
-    """The lines that a test ran. Those that run anyway count only in the function called."""
-
-    def counted(file: str, line: int, count: int) -> bool:
-        anyway = background.get(file, {}).get(line, 0)
-        return count > anyway and (not anyway or (file == direct[0] and abs(line) in direct[1]))
-
-    return {
-        file: {line for line, count in lines.items() if counted(file, line, count)}
-        for file, lines in counts.items()
-    }
+        return self._meters[side].measure(self._machines[side], work)
 
 
 def _lone_reports(machines: Mapping[Side, Machine]) -> dict[Side, Crash]:

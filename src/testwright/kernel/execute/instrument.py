@@ -1,6 +1,7 @@
 """Builds each side with coverage on the changed units, and with thunks for the targets."""
 
 import re
+from collections.abc import Collection
 from importlib import resources
 
 from pydantic import BaseModel
@@ -28,11 +29,8 @@ def instrument(builder: Builder, survey: Survey) -> Instrumented:
 
     def build(side: Side) -> None:
         plain = result.setups.recipes[side]
-        attempts = [
-            plain.plus(_coverage(survey, side) | appended(survey, side, _thunks(survey, side))),
-            plain.plus(_coverage(survey, side)),
-            plain,
-        ]
+        covered = measured(plain, survey.objects(side))
+        attempts = [covered.plus(appended(survey, side, _thunks(survey, side))), covered, plain]
         for recipe in attempts:
             try:
                 builder.kernel(recipe, f"{side} for testing")
@@ -65,8 +63,9 @@ def _thunks(survey: Survey, side: Side) -> dict[str, str]:
     return code
 
 
-def _coverage(survey: Survey, side: Side) -> dict[str, str]:
-    objects = [place.object for place in survey.measured[side].values()]
+def measured(recipe: Recipe, objects: Collection[str]) -> Recipe:
+    """With gcov and tracing on those object files."""
     rules = resources.files(__package__).joinpath("coverage.mk").read_text()
     plain = [path for path in objects if re.fullmatch(r"[\w./+-]+", path)]
-    return {"scripts/Makefile.lib": f"TESTWRIGHT_MEASURED := {' '.join(plain)}\n{rules}"}
+    appendix = f"TESTWRIGHT_MEASURED := {' '.join(plain)}\n{rules}"
+    return recipe.plus({"scripts/Makefile.lib": appendix})

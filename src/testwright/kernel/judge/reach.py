@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from testwright.kernel.change.edits import Edit
 from testwright.kernel.change.outline import Outline
 from testwright.kernel.change.side_effects import unseen_effect
-from testwright.kernel.execute.execution import Lines
+from testwright.kernel.execute.meter import Lines
 from testwright.kernel.generate import notation
 from testwright.kernel.generate.target import Target
 from testwright.kernel.judge import obligations

@@ -9,7 +9,7 @@ from testwright.kernel.change.analysis import Change
 from testwright.kernel.diagnostics import Diagnostic, new_warnings, parse_diagnostics
 from testwright.kernel.generate.target import Target
 from testwright.kernel.setups import Setups
-from testwright.kernel.sides import Side
+from testwright.kernel.sides import SIDES, Side
 from testwright.kernel.survey.effects import Effect, effect_of
 from testwright.kernel.survey.evidence import Evidence
 from testwright.kernel.survey.targets import TargetChooser
@@ -33,6 +33,14 @@ class Survey(BaseModel):
     test_files: list[str] = []
     warnings: list[Diagnostic] = []
     impact: int = 0
+
+    def objects(self, side: Side) -> list[str]:
+        return [place.object for place in self.measured[side].values()]
+
+    def files(self, change: Change) -> set[str]:
+        """Those whose lines matter."""
+        edited = {edit.on(side).file for edit in change.edits for side in SIDES}
+        return edited | {each.file for effect in self.effects for each in effect.affected}
 
 
 def survey(builder: Builder, change: Change, setups: Setups) -> Survey:

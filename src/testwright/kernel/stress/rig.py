@@ -1,0 +1,166 @@
+"""A guest with its scenes set, which runs batches of programs."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from testwright.environments.guest import GuestLost
+from testwright.environments.programs import compiled
+from testwright.errors import InfrastructureError
+from testwright.kernel import build
+from testwright.kernel.build.builder import Builder, Kernel
+from testwright.kernel.execute.machine import Machine, Userland, fault_of, reported_fault
+from testwright.kernel.generate.trial import Fault
+from testwright.kernel.programs.library import Library
+from testwright.kernel.programs.program import Program
+from testwright.kernel.scenes.scene import Scene
+from testwright.kernel.scenes.stage import Stage, staged
+from testwright.kernel.stress import wire
+from testwright.kernel.stress.attempt import Attempt, FaultKind, Run
+
+INTERPRETER_FOLDER = Path(__file__).with_name("interpreter")
+BATCH = 128
+_INTERPRETER = "/testwright-interpreter"
+_FEED_HEADER = Path(build.__file__).with_name("driver") / "feed.h"
+_DEBUG = "/sys/kernel/debug"
+_SECONDS_A_BATCH, _SECONDS_A_PROGRAM, _SECONDS_A_ROUND = 8, 0.1, 0.5
+_MOST_BATCH_BYTES = 8 * 2**20
+
+
+class Rig:
+    def __init__(self, stage: Stage, library: Library) -> None:
+        self.stage, self.library = stage, library
+        self.machine = stage.machine
+        self.programs_run = 0
+        self.since_reset = 0
+
+    def reset(self) -> None:
+        self.machine.reset()
+        self.since_reset = 0
+
+    def run(self, programs: Sequence[Program]) -> list[Run]:
+        return self.attempt_all([Attempt(program) for program in programs])
+
+    def attempt_all(self, attempts: Sequence[Attempt]) -> list[Run]:
+        runs: list[Run] = []
+        while len(runs) < len(attempts):
+            runs += self.attempt(attempts[len(runs) :])
+        return runs
+
+    def attempt(self, attempts: Sequence[Attempt], *, first_tag: int = 0) -> list[Run]:
+        """Up to and including the first that ends in a fault, after which the guest is restored."""
+        runs: list[Run] = []
+        while len(runs) < len(attempts) and not (runs and runs[-1].fault):
+            runs += self._batch(attempts[len(runs) : len(runs) + BATCH], first_tag + len(runs))
+            last = runs[-1]
+            if last.fault and len(attempts) == 1 and not last.fault.state:
+                last.fault.state = self.machine.state()
+            if last.fault or last.scene_broken or last.status == "lost":
+                self.reset()
+        return runs
+
+    def alone(self, attempt: Attempt) -> Run:
+        """In a pristine kernel."""
+        self.reset()
+        return self.attempt([attempt._replace(thorough=True)])[0]
+
+    def fault_settings(self, kind: FaultKind) -> dict[str, str]:
+        """fail-nth counts all chances, so those of the other kinds are filtered out first."""
+        settings = {
+            f"{_DEBUG}/failslab/ignore-gfp-wait": "N",
+            f"{_DEBUG}/failslab/cache-filter": "N" if kind == "slab" else "Y",
+            f"{_DEBUG}/fail_page_alloc/ignore-gfp-wait": "N",
+            f"{_DEBUG}/fail_page_alloc/ignore-gfp-highmem": "N",
+            f"{_DEBUG}/fail_page_alloc/min-order": "0" if kind == "page" else "99",
+        }
+        for disk in self.stage.disks.values():
+            settings[f"/sys/block/{disk}/make-it-fail"] = str(int(kind == "io"))
+        return settings
+
+    def _batch(self, attempts: Sequence[Attempt], first_tag: int) -> list[Run]:
+        requests: list[bytes] = []
+        kind: FaultKind | None = None
+        size, timeout = 0, float(_SECONDS_A_BATCH)
+        for attempt in attempts:
+            wanted = attempt.injection.kind if attempt.injection else kind
+            if (kind and wanted != kind) or size > _MOST_BATCH_BYTES:
+                break
+            kind = wanted
+            requests.append(wire.encode(attempt, self.library, first_tag + len(requests)))
+            size += len(requests[-1])
+            timeout += _SECONDS_A_PROGRAM + _SECONDS_A_ROUND * (
+                attempt.schedule.rounds if attempt.schedule else 0
+            )
+        timeout += wire.PATIENCE_SECONDS[any(each.thorough for each in attempts)]
+        settings = self.fault_settings(kind).items() if kind else ()
+        command = [_INTERPRETER, *(word for pair in settings for word in pair)]
+        try:
+            done = self.machine.guest.run(command, stdin=b"".join(requests), timeout=timeout)
+        except GuestLost as lost:
+            tags = [int(tag) - first_tag for tag in wire.TAG.findall(lost.console)]
+            culprit = next((tag for tag in tags if 0 <= tag < len(requests)), len(requests) - 1)
+            return [
+                *(Run("lost") for _ in range(culprit)),
+                Run("lost", fault=fault_of(lost, timeout)),
+            ]
+        if done.status == 1 and not self.since_reset:
+            complaint = done.stderr.decode(errors="replace").strip()
+            raise InterpreterRefused(f"programs cannot run in this kernel: {complaint}")
+        # One that killed the interpreter took the batch's replies along.
+        runs = list(wire.decode(done.stdout))[: len(requests)] or [Run("lost")]
+        for index, run in enumerate(runs):
+            run.fault = _fault_in(run)
+            if run.fault:
+                runs = runs[: index + 1]
+                break
+        self.programs_run += len(runs)
+        self.since_reset += len(runs)
+        return runs
+
+
+class InterpreterRefused(InfrastructureError):
+    """As when a user's configuration lacks fault injection."""
+
+
+@contextlib.contextmanager
+def rigged(
+    builder: Builder,
+    kernel: Kernel,
+    userland: Userland,
+    scenes: Sequence[Scene],
+    library: Library,
+    *,
+    cpus: int = 1,
+    kernel_arguments: Sequence[str] = (),
+    first: Sequence[str] = (),
+) -> Iterator[Rig]:
+    """`first` is a command to run before the snapshot. Raises `BootFailure`."""
+    context = builder.context
+    sources = [*sorted(INTERPRETER_FOLDER.glob("*.[ch]")), _FEED_HEADER]
+
+    def prepare(machine: Machine) -> None:
+        for command in filter(None, [first, [_INTERPRETER]]):
+            machine.guest.run(command, timeout=context.settings.test_timeout)
+
+    with (
+        compiled(context, sources, [f"-I{_FEED_HEADER.parent}"]) as interpreter,
+        staged(
+            context,
+            kernel,
+            userland.model_copy(update={"copies": [*userland.copies, (interpreter, _INTERPRETER)]}),
+            scenes,
+            cpus=cpus,
+            kernel_arguments=kernel_arguments,
+            prepare=prepare,
+        ) as stage,
+    ):
+        yield Rig(stage, library)
+
+
+def _fault_in(run: Run) -> Fault | None:
+    if fault := run.log and reported_fault(run.log):
+        return fault
+    if run.status == "stuck":
+        title = "a process cannot be killed"
+        return Fault(hang=True, title=title, console=run.log, state="")
+    return None
