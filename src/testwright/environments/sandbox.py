@@ -87,6 +87,8 @@ def _bubblewrap() -> list[str]:
             words += ["--ro-bind-try", folder, folder]
     for path in _SYSTEM_SETTINGS:
         words += ["--ro-bind-try", path, path]
+    # Programs that format a disk read this, to see that it is not mounted.
+    words += ["--symlink", "/proc/self/mounts", "/etc/mtab"]
     return [
         *words,
         "--hostname",

@@ -71,6 +71,21 @@ FOR_LLVM = (
     _programs("lld", "lld", "ld.lld"),
     _programs("llvm", "llvm", "llvm-ar", "llvm-nm", "llvm-objcopy", "llvm-cov"),
 )
+# Each formats the disk of a shipped scene, which is left out without it.
+FOR_DISKS = (
+    _programs("mkfs.ext4", "e2fsprogs", "mkfs.ext4", "mkfs.ext2"),
+    _programs("mkfs.fat", "dosfstools"),
+    _programs("mkfs.btrfs", "btrfs-progs"),
+    _programs("mkfs.xfs", "xfsprogs"),
+    _programs("mkfs.f2fs", "f2fs-tools"),
+    _programs("mkfs.exfat", "exfatprogs"),
+    _programs("mkfs.minix", "util-linux"),
+    _programs("mkfs.jfs", "jfsutils"),
+    _programs("mkfs.nilfs2", "nilfs-tools"),
+    _programs("mkudffs", "udftools"),
+    _programs("mkntfs", "ntfs-3g"),
+    _programs("mksquashfs", "squashfs-tools"),
+)
 FOR_DEBUGGING = (Need("gdb", "gdb", lambda: bool(shutil.which("gdb"))),)
 
 

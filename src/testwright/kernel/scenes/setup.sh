@@ -12,6 +12,30 @@ if [ ! -e /scratch/.set ]; then
     : >/scratch/.set
 fi
 
+# wait_for PATTERN: sets FOUND to the first path that matches, once a driver has made one.
+wait_for() {
+    tries=0
+    while [ $((tries += 1)) -le 100 ]; do
+        for FOUND in $1; do
+            [ ! -e "$FOUND" ] || return 0
+        done
+        sleep 0.1
+    done
+    echo "$1 did not appear" >&2
+    exit 1
+}
+
+# mount_twice OPTION...: mounts DISK on FOLDER, and sees that a file outlasts an unmount.
+mount_twice() {
+    mount "$@" "$DISK" "$FOLDER"
+    echo kept >"$FOLDER/kept"
+    umount "$FOLDER"
+    mount "$@" "$DISK" "$FOLDER"
+    read -r content <"$FOLDER/kept"
+    [ "$content" = kept ] || { echo "a file changed while its disk was unmounted" >&2 && exit 1; }
+    rm -rf "$FOLDER/kept" "$FOLDER/lost+found"
+}
+
 # take_disk SCENE MIB: sets DISK to a RAM disk that nothing uses yet.
 take_disk() {
     [ -e /sys/block/ram0 ] || modprobe brd rd_size=$(($2 > 64 ? $2 * 1024 : 65536)) 2>/dev/null || :
