@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from testwright.formats.ktap import UNREPORTED, leaves, parse
+from testwright.formats.ktap import UNREPORTED, leaves, parse, parse_program
 
 CURRENT = """\
 KTAP version 1
@@ -130,3 +130,24 @@ def test_repeated_names_lose_no_result(names):
 def test_no_failure_is_lost_however_lines_are_shuffled(lines):
     if any(line.lstrip().startswith("not ok") for line in lines):
         assert "fail" in statuses("\n".join(lines)).values()
+
+
+@pytest.mark.parametrize(
+    ("output", "expected"),
+    [
+        ("1..2\r\nok 1 - a\r\nnot ok 2 b # exit=1\r\n", {"a": "pass", "b": "fail"}),
+        ("not ok 1 a # TODO later\nok 2 b # XFAIL known\n", {"a": "skip", "b": "skip"}),
+        ("ok 1 # SKIP no device\nok 2 b # skip\n", {"1": "skip", "b": "skip"}),
+        ("1..2\nok\nnot ok second\n", {"0": "pass", "second": "fail"}),
+        ("ok then\nnot ok at all\n", {}),
+        ("1..0 # SKIP nothing to do\n", {}),
+        ("1..2\nok 1 a\nBail out! broken\n", {"a": "pass", UNREPORTED: "fail"}),
+        (
+            "1..1\n# TAP version 13\n# 1..2\n# ok 1 a\n# not ok 2 b\nnot ok 1 outer # exit=1\n",
+            {"outer.a": "pass", "outer.b": "fail"},
+        ),
+        ("#  RUN  global.a ...\n#   OK  global.a\nok 1 global.a\n", {"global.a": "pass"}),
+    ],
+)
+def test_the_output_of_programs(output, expected):
+    assert {path: r.status for path, r in leaves(parse_program(output)).items()} == expected

@@ -62,7 +62,7 @@ class Comparison(BaseModel):
         statuses = self.runs["head"].statuses
         subtests = [status for name, status in statuses.items() if name != WHOLE]
         failed_unreported = statuses[WHOLE] == "fail" and "fail" not in subtests
-        return (
+        return bool(self.broken) or (
             "pass" in (subtests or [statuses[WHOLE]])
             and not (failed_unreported or self.unstable or self.incomparable)
             and not any(run.fault for run in self.runs.values())

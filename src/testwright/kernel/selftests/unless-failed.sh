@@ -4,6 +4,6 @@
 # it prints the result line that starts with RESULT, such as "not ok 3".
 result=$1
 shift
-"$@" > /tmp/test-output
-cat /tmp/test-output
-[ -z "$result" ] || ! grep -Eq "^$result([^0-9]|\$)" /tmp/test-output
+output=$("$@")
+printf '%s\n' "$output"
+[ -z "$result" ] || ! printf '%s\n' "$output" | grep -Eq "^$result([^0-9]|\$)"
