@@ -4,6 +4,6 @@ from testwright.tool import Registry
 
 
 def registry() -> Registry:
-    from testwright.catalogue import kernel_check
+    from testwright.catalogue import kernel_check, kernel_coverage
 
-    return Registry(kernel_check.TOOLS)
+    return Registry([*kernel_check.TOOLS, *kernel_coverage.TOOLS])

@@ -1,6 +1,6 @@
 """Runs a check of any subject, from its plan to its exit status."""
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from testwright import catalogue, logs, process
 from testwright.cli.context import prune_cache
@@ -14,7 +14,16 @@ from testwright.records.run import Run, new_run_id
 from testwright.store.home import Home
 from testwright.store.runs import RunStore
 
-__all__ = ["Outputs", "find_finding", "result_of", "resume_check", "run_check"]
+__all__ = [
+    "Outputs",
+    "fault_of",
+    "find_finding",
+    "notes_on",
+    "result_of",
+    "resume_check",
+    "run_check",
+    "run_plan",
+]
 
 
 def run_check(plan: Plan, command: str, settings: Settings, outputs: Outputs) -> int:
@@ -49,37 +58,53 @@ def result_of(run: Run) -> CheckResult:
     )
 
 
-def _check(
-    run_id: str, plan: Plan | None, command: str, settings: Settings, outputs: Outputs
-) -> int:
+def run_plan(
+    run_id: str, plan: Plan | None, command: str, settings: Settings, outputs: BaseModel
+) -> Run:
     """Start the plan, or with none, resume the run."""
-    outputs.validate_paths()
     home = Home(settings.home)
-    resume = f"`testwright runs resume {run_id}`"
     try:
         from testwright.runtime.runner import Runner  # DBOS, which only running needs
 
         with RunStore(home) as store, show_progress() as progress:
             runner = Runner(store, catalogue.registry(), settings, progress)
             if plan:
-                run = runner.start(run_id, plan, command, outputs.model_dump(mode="json"))
-            else:
-                run = runner.resume(run_id)
-        result = export(result_of(run), home, outputs.out)
+                return runner.start(run_id, plan, command, outputs.model_dump(mode="json"))
+            return runner.resume(run_id)
     except process.Interrupted as interruption:
         if home.run_log(run_id).exists():
-            interruption.add_note(f"continue with {resume}")
+            interruption.add_note(f"continue with `testwright runs resume {run_id}`")
         raise
+
+
+def fault_of(error: Exception) -> TestwrightError:
+    return error if isinstance(error, TestwrightError) else logs.log_failure(error).as_error()
+
+
+def notes_on(fault: TestwrightError, home: Home, run_id: str) -> list[str]:
+    if not home.run_log(run_id).exists():
+        return []
+    notes = [f"The log is {home.run_log(run_id)}"]
+    if isinstance(fault, InfrastructureError):
+        notes.append(f"Once the fault is cured, continue with `testwright runs resume {run_id}`.")
+    return notes
+
+
+def _check(
+    run_id: str, plan: Plan | None, command: str, settings: Settings, outputs: Outputs
+) -> int:
+    outputs.validate_paths()
+    home = Home(settings.home)
+    try:
+        run = run_plan(run_id, plan, command, settings, outputs)
+        result = export(result_of(run), home, outputs.out)
     except UsageError:
         raise
     except Exception as error:
-        fault = error if isinstance(error, TestwrightError) else logs.log_failure(error).as_error()
+        fault = fault_of(error)
         summary = one_line(str(fault))
         result = CheckResult(run_id=run_id, verdict="error", summary=summary, command=command)
-        if home.run_log(run_id).exists():
-            result.notes.append(f"The log is {home.run_log(run_id)}")
-            if isinstance(fault, InfrastructureError):
-                result.notes.append(f"Once the fault is cured, continue with {resume}.")
+        result.notes = notes_on(fault, home, run_id)
         if outputs.json_output:
             complain(summary)
     deliver(result, outputs)

@@ -7,7 +7,7 @@ import typer
 from testwright.cli.display import JsonFlag, local_time, one_line, print_json, print_table
 
 if TYPE_CHECKING:
-    from testwright.records.run import RunSummary
+    from testwright.records.run import Run, RunSummary
     from testwright.store.runs import RunStore
 
 app = typer.Typer(help="List, show and resume runs.", no_args_is_help=True)
@@ -32,6 +32,7 @@ def list_runs(json_output: JsonFlag = False) -> None:
 def show(run_id: RunId, json_output: JsonFlag = False) -> None:
     """Show a run's steps and its report."""
     from testwright.cli.checks import result_of
+    from testwright.cli.kernel_coverage_outputs import CoverageOutputs, deliver_coverage
     from testwright.cli.outputs import Outputs, deliver, export
 
     with _open_store() as store:
@@ -49,7 +50,10 @@ def show(run_id: RunId, json_output: JsonFlag = False) -> None:
     print_table([(str(number), *row) for number, row in rows.items()])
     if run.status == "completed":
         print()
-        deliver(export(result_of(run), store.home), Outputs())
+        if _measures_coverage(run):
+            deliver_coverage(run, store.home, CoverageOutputs())
+        else:
+            deliver(export(result_of(run), store.home), Outputs())
     elif run.failure:
         print(f"\n{one_line(str(run.failure.as_error()))}")
     elif run.interrupted:
@@ -58,8 +62,9 @@ def show(run_id: RunId, json_output: JsonFlag = False) -> None:
 
 @app.command()
 def resume(run_id: RunId, json_output: JsonFlag = False) -> None:
-    """Continue a run after its last finished step, and answer as the check would have."""
+    """Continue a run after its last finished step, and answer as its command would have."""
     from testwright.cli.checks import resume_check
+    from testwright.cli.kernel_coverage_run import resume_coverage
     from testwright.config import load_settings
     from testwright.store.home import Home
     from testwright.store.runs import RunStore
@@ -67,7 +72,14 @@ def resume(run_id: RunId, json_output: JsonFlag = False) -> None:
     settings = load_settings()
     with RunStore(Home(settings.home)) as store:
         run = store.get(run_id)
-    raise typer.Exit(resume_check(run, settings, json_output=json_output))
+    carry_on = resume_coverage if _measures_coverage(run) else resume_check
+    raise typer.Exit(carry_on(run, settings, json_output=json_output))
+
+
+def _measures_coverage(run: "Run") -> bool:
+    from testwright.records.coverage import REPORTING_TOOL
+
+    return run.plan.steps[-1].tool == REPORTING_TOOL
 
 
 def _open_store() -> "RunStore":

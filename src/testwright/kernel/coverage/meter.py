@@ -1,0 +1,98 @@
+"""Runs one test at a time in a pristine kernel, and reads what it covered."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+
+from testwright.environments.guest import GuestLost
+from testwright.kernel.build.builder import Builder
+from testwright.kernel.coverage.subject import Subject
+from testwright.kernel.execute.coverage import Decoded, read_profile, reset_counters
+from testwright.kernel.execute.machine import SuiteRun, Userland
+from testwright.kernel.generate.trial import Fault
+from testwright.kernel.programs.library import Library, open_library
+from testwright.kernel.programs.program import Program
+from testwright.kernel.selftests import GuestProgram, run_test, with_tests
+from testwright.kernel.stress.rig import Rig, rigged
+from testwright.records.coverage import Profile, TestKind, TestStatus, Trace
+
+_Outcome = tuple[TestStatus, Fault | None]
+
+
+class Meter:
+    def __init__(self, builder: Builder, subject: Subject, rig: Rig) -> None:
+        self.rig = rig
+        self.notes: list[str] = []
+        self._builder, self._subject = builder, subject
+        self._decoded: Decoded = {}
+
+    def boot(self) -> Trace:
+        """All that ran before the snapshot. It also has each line that did not."""
+        self.rig.reset()
+        return Trace(name="boot", kind="boot", profile=self._read())
+
+    def suite(self, name: str, kind: TestKind) -> Trace:
+        return self._trace(name, kind, lambda: _outcome(self.rig.machine.run_suite(name)))
+
+    def guest_program(self, test: GuestProgram, kind: TestKind) -> Trace:
+        timeout = self._builder.context.settings.test_timeout
+        return self._trace(
+            test.name, kind, lambda: _outcome(run_test(self.rig.machine, test, timeout))
+        )
+
+    def program(self, program: Program, name: str, kind: TestKind) -> Trace:
+        def run() -> _Outcome:
+            fault = self.rig.run([program])[0].fault
+            if not self.rig.since_reset:  # the rig restored the guest, and the boot's counts too
+                reset_counters(self.rig.machine)
+            return "ran", fault
+
+        return self._trace(name, kind, run)
+
+    def _trace(self, name: str, kind: TestKind, run: Callable[[], _Outcome]) -> Trace:
+        self.rig.reset()
+        reset_counters(self.rig.machine)
+        status, fault = run()
+        if fault:
+            # What ran on the way to a crash was not tested, and the counters may be gone.
+            self.notes.append(f"{name} ended in: {fault.title}. What it ran does not count.")
+            return Trace(name=name, kind=kind, status="crash", profile={})
+        try:
+            profile = {file: each for file, each in self._read().items() if each.ran}
+        except GuestLost as lost:
+            self.notes.append(f"After {name}, {lost.cause}. What it ran does not count.")
+            return Trace(name=name, kind=kind, status="crash", profile={})
+        return Trace(name=name, kind=kind, status=status, profile=profile)
+
+    def _read(self) -> Profile:
+        subject = self._subject
+        return read_profile(
+            self._builder, self.rig.machine, subject.objects, subject.functions, self._decoded
+        )
+
+
+def library_of(builder: Builder, subject: Subject) -> Library:
+    starts = [(file, name) for file, names in subject.functions.items() for name in names]
+    builder.objects(subject.plain, "the kernel", trusted=False)  # in case they were pruned
+    return open_library(builder, subject.plain, subject.scenes, starts)
+
+
+@contextlib.contextmanager
+def metered(
+    builder: Builder,
+    subject: Subject,
+    userland: Userland,
+    library: Library,
+    tests: Sequence[GuestProgram] = (),
+) -> Iterator[Meter]:
+    kernel = builder.kernel(subject.recipe, "the kernel with counters")
+    builder.context.progress("Booting")
+    with (
+        with_tests(builder.context, userland, tests) as equipped,
+        rigged(builder, kernel, equipped, subject.scenes, library) as rig,
+    ):
+        yield Meter(builder, subject, rig)
+
+
+def _outcome(run: SuiteRun) -> _Outcome:
+    statuses = set(run.statuses.values())
+    return "fail" if "fail" in statuses else "pass" if "pass" in statuses else "skip", run.fault

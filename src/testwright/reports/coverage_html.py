@@ -1,0 +1,88 @@
+"""A source browser: an index and a page for each file, with no script and nothing fetched."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from testwright.analysis.profiles import merge
+from testwright.formats.text import safe_line
+from testwright.records.coverage import METRICS, CoverageDetail, CoverageResult, FileProfile
+from testwright.reports import coverage_words
+
+State = Literal["covered", "partial", "uncovered", "plain"]
+_LONGEST_NAME = 80
+
+
+class Row(NamedTuple):
+    number: int
+    text: str
+    state: State
+    changed: bool
+    runs: int | None
+    branches: list[int]
+    tests: list[str]
+
+
+def render(result: CoverageResult, detail: CoverageDetail) -> dict[str, str]:
+    """The pages, by their file names."""
+    templates = Environment(
+        loader=PackageLoader("testwright.reports", "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        finalize=lambda value: safe_line(value) if type(value) is str else value,
+    )
+    templates.globals.update(words=coverage_words, metrics=METRICS, page_of=page_of, result=result)
+    pages = {"index.html": templates.get_template("coverage_index.html").render()}
+    for file, profile in merge(trace.profile for trace in detail.traces).items():
+        starts: dict[str, int] = {}
+        for line, name in sorted(detail.listings[file].functions.items()):
+            starts.setdefault(name, line)
+        pages[page_of(file)] = templates.get_template("coverage_source.html").render(
+            file=file,
+            tally=result.files[file],
+            starts={name: each.line for name, each in profile.functions.items()} | starts,
+            rows=_rows(file, profile, detail),
+        )
+    return pages
+
+
+def page_of(file: str) -> str:
+    """An imported path may hold anything, so only its plain characters are kept."""
+    plain = re.sub(r"[^A-Za-z0-9_.]+", "-", file)[-_LONGEST_NAME:].lstrip("-.")
+    return f"{plain}-{hashlib.sha256(file.encode(errors='replace')).hexdigest()[:8]}.html"
+
+
+def _rows(file: str, profile: FileProfile, detail: CoverageDetail) -> Iterator[Row]:
+    listing = detail.listings[file]
+    tests: dict[int, list[str]] = {}
+    for trace in detail.traces:
+        for line, count in trace.profile.get(file, FileProfile()).lines.items():
+            if count:
+                tests.setdefault(line, []).append(trace.name)
+    texts = dict(enumerate(listing.text, 1))
+    starts = (each.line for each in profile.functions.values())
+    for number in sorted({*texts, *profile.lines, *profile.branches, *starts}):
+        runs, branches = profile.lines.get(number), profile.branches.get(number, [])
+        yield Row(
+            number=number,
+            text=texts.get(number, "").rstrip().expandtabs(),
+            state=_state(runs, branches),
+            changed=number in listing.changed,
+            runs=runs,
+            branches=branches,
+            tests=tests.get(number, []),
+        )
+
+
+def _state(runs: int | None, branches: list[int]) -> State:
+    if runs is None:
+        return "plain"
+    if not runs:
+        return "uncovered"
+    return "covered" if all(branches) else "partial"

@@ -1,0 +1,30 @@
+import json
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.kernel
+
+SAMPLES = Path(__file__).parents[3] / "samples"
+
+
+def test_each_gap_gets_new_tests_aimed_at_it(product, tmp_path):
+    done = product.run(
+        *("kernel", "coverage", product.tree, "lib/math/lcm.c", "fs/eventfd.c"),
+        *("--patch", SAMPLES / "lcm.patch", "--fill", "--budget", 4, "--out", tmp_path, "--json"),
+    )
+    assert done.returncode == 0, done.stderr
+    result = json.loads(done.stdout)
+    assert {"boot", "example", "generated"} <= {test["kind"] for test in result["tests"]}
+    assert result["changed_lines"]["covered"] == result["changed_lines"]["total"] > 0
+    filled = {file for test in result["filled"] for file in test["lines"] | test["branches"]}
+    assert filled == {"lib/math/lcm.c", "fs/eventfd.c"}
+    assert {test["path"] for test in result["filled"]} == set(map(str, tmp_path.iterdir()))
+    not_run = {
+        (gap["file"], line)
+        for gap in result["gaps"]
+        for line in gap["lines"] * (gap["kind"] != "branch")
+    }
+    assert len(not_run) == result["totals"]["lines"]["total"] - result["totals"]["lines"]["covered"]
+    for test in result["filled"]:
+        assert not_run.isdisjoint((f, line) for f, lines in test["lines"].items() for line in lines)
