@@ -25,7 +25,7 @@ from testwright.kernel.survey.units import built_units
 
 log = structlog.get_logger()
 
-_FORMAT = 1
+_FORMAT = 3
 _HEADER = re.compile(r"[\w./+-]+\.h")
 _TWIN_SUFFIX = re.compile(r"(-common|-base|-defs|_64)?\.h$")
 

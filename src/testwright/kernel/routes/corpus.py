@@ -1,7 +1,7 @@
 """The built files and all that they include, searchable by word."""
 
 import functools
-import os
+import itertools
 import string
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
@@ -77,10 +77,11 @@ class Corpus:
 
 
 def nearest_first(files: Iterable[str], home: str) -> list[str]:
-    """Of those in other top folders, drivers and architectures come last: few programs get there."""
+    """Of those equally far, drivers and architectures come last: few programs get there."""
+    folders = home.split("/")
 
     def remoteness(file: str) -> tuple[int, bool, str]:
-        shared = os.path.commonprefix([file, home])
-        return -len(shared) * ("/" in shared), file.startswith(("arch/", "drivers/")), file
+        shared = sum(itertools.takewhile(bool, map(str.__eq__, file.split("/"), folders)))
+        return -shared, file.startswith(("arch/", "drivers/")), file
 
     return sorted(files, key=remoteness)

@@ -1,7 +1,7 @@
 """Has the compiler work out the integer constants of some headers.
 
 Parsing the kernel's headers is what costs time, so all are compiled together. Those that fail
-or spoil another are put off to a later round, and one that fails at the head of a round is dropped.
+are put off to a later round, and one that fails at the head of a round is dropped.
 """
 
 import io
@@ -14,12 +14,14 @@ from elftools.elf.elffile import ELFFile
 
 from testwright.kernel.build.workspace import Workspace
 from testwright.kernel.change.lexer import NESTING, identifiers, words_of
-from testwright.kernel.routes.preprocessed import MAIN_FILE, Preprocessed, read_preprocessed
+from testwright.kernel.routes.headers import is_private
+from testwright.kernel.routes.preprocessed import MAIN_FILE, Name, Preprocessed, read_preprocessed
 
 ByFile = dict[str, dict[str, int]]
 # Many headers take these for granted.
 _PRELUDE = ("<linux/kernel.h>", "<linux/socket.h>")
 _MARK = "testwright_constant"
+_EXPANSION = re.compile(rf"{_MARK} (\d+)\s(.*?){_MARK}", re.DOTALL)
 _SECTION = ".testwright_constants"
 _LITERAL = re.compile(
     r"\(?-?(0x[\da-f]{1,16}|0[0-7]{0,21}|[1-9]\d{0,17})u?l{0,2}\)?", re.IGNORECASE
@@ -57,8 +59,8 @@ class Evaluator:
                 group = []
             except _Failed as failure:
                 numbered = enumerate(group, len(_PRELUDE) + 1)
-                guilty = [file for line, file in numbered if line in failure.lines] or group[-1:]
-                if failure.lines and min(failure.lines) <= len(_PRELUDE):
+                guilty = [file for line, file in numbered if line in failure.lines]
+                if not guilty or min(failure.lines) <= len(_PRELUDE):
                     return values, [*dropped, *group, *later]
                 dropped += [file for file in guilty if file == group[0]]
                 later += [file for file in guilty if file != group[0]]
@@ -68,63 +70,74 @@ class Evaluator:
         return values, dropped
 
     def _together(self, files: Sequence[str]) -> ByFile:
-        includes = [*_PRELUDE, *(f'"../{file}"' for file in files)]
-        main = "".join(f"#include {each}\n" for each in includes)
-        output, errors = self._compile(MAIN_FILE, main, "-E", "-dD")
+        includes = [f"#include {each}\n" for each in (*_PRELUDE, *(f'"../{f}"' for f in files))]
+        output, errors = self._compile(MAIN_FILE, "".join(includes), "-E", "-dD")
         if errors:
             raise _Failed(set(map(int, _INCLUDE_ERROR.findall(errors))))
         headers = read_preprocessed(output)
-        spoilers = {owner for file, owner in headers.spoilers if self.wanted(file)}
-        # A header says nothing if another has taken its include guard.
-        numbered = enumerate(files, len(_PRELUDE) + 1)
-        spoilers |= {line for line, file in numbered if file not in headers.speaking}
-        if spoilers := {line for line in spoilers if line > len(_PRELUDE) + 1}:
-            raise _Failed(spoilers)
-        expressions = self._integers(headers, self._expansions(headers, main))
+        # A private header says nothing if another has taken its include guard.
+        numbered = enumerate(files[1:], len(_PRELUDE) + 2)
+        silent = {n for n, file in numbered if is_private(file) and file not in headers.speaking}
+        if silent:
+            raise _Failed(silent)
+        expansions = self._expansions(headers, includes)
+        integers = self._integers(headers, list(dict.fromkeys(expansions.values())))
+        numbers = self._values(headers, integers)
         values: ByFile = {}
-        for name, value in self._values(headers, expressions).items():
-            values.setdefault(headers.names[name].file, {})[name] = value
+        for each, text in expansions.items():
+            if text in numbers:
+                values.setdefault(each.place.file, {})[each.name] = numbers[text]
         return values
 
-    def _expansions(self, headers: Preprocessed, main: str) -> dict[str, str]:
-        """The text of each name that could be an expression."""
-        names = [
-            name
-            for name, each in headers.names.items()
-            if self.wanted(each.file) and not name.startswith("CONFIG_") and _is_whole(each.body)
-        ]
-        uses = "".join(f'{_MARK} "{name}" {name}\n' for name in names)
-        output, _ = self._compile(MAIN_FILE, main + uses, "-E", "-P")
-        code, *parts = output.split(f'{_MARK} "')
-        # gcc takes long over each unknown word, as it looks for one that might have been meant.
-        known = set(re.findall(r"\w+", code))
-        return {
-            name: " ".join(text.split())
-            for name, _, text in (part.partition('"') for part in parts)
-            if name in headers.names
-            and _is_whole(text)
-            and all(map(_BUILT_IN.fullmatch, identifiers(text) - known))
-        }
+    def _expansions(self, headers: Preprocessed, includes: Sequence[str]) -> dict[Name, str]:
+        """The text of each name that could be an expression.
 
-    def _integers(self, headers: Preprocessed, expressions: dict[str, str]) -> dict[str, str]:
+        It is taken right behind the name's own #include, where no later header has changed its
+        meaning, or at the end if it needs a macro that comes later.
+        """
+        wanted = {file for file in headers.speaking if self.wanted(file)}
+        names = [
+            each
+            for each in headers.names
+            if each.place.file in wanted and not each.name.startswith("CONFIG_")
+            if _is_whole(each.body)
+        ]
+        main = [[""], *([each] for each in includes), []]
+        for index, each in enumerate(names):
+            use = f"{_MARK} {index} {each.name} {_MARK}\n"
+            main[each.place.owner].append(use)
+            main[-1] += [] if _LITERAL.fullmatch(each.body) else [use]
+        output, _ = self._compile(MAIN_FILE, "".join(map("".join, main)), "-E", "-P")
+        # gcc takes long over each unknown word, as it looks for one that might have been meant.
+        known = set(re.findall(r"\w+", "\n".join(headers.lines)))
+        expansions: dict[Name, str] = {}
+        for index, text in _EXPANSION.findall(output):
+            name = names[int(index)]
+            if name in expansions or not _is_whole(text):
+                continue
+            if all(map(_BUILT_IN.fullmatch, identifiers(text) - known)):
+                expansions[name] = " ".join(text.split())
+        return expansions
+
+    def _integers(self, headers: Preprocessed, expressions: list[str]) -> list[str]:
         """Those that are integer constants. The headers themselves are checked on the way."""
-        doubtful = [name for name, text in expressions.items() if not _LITERAL.fullmatch(text)]
+        doubtful = [text for text in expressions if not _LITERAL.fullmatch(text)]
         # A function each, since an undeclared name is reported only once in a scope.
         checks = [
-            f"void {_MARK}_{name}(void) {{ enum {{ {_MARK} = ({expressions[name]}) }}; }}"
-            for name in doubtful
+            f"void {_MARK}_{index}(void) {{ enum {{ {_MARK} = ({text}) }}; }}"
+            for index, text in enumerate(doubtful)
         ]
         _, errors = self._compile("constants.i", "\n".join(headers.lines + checks), "-fsyntax-only")
         lines = {int(line) - 1 for line in _STATEMENT_ERROR.findall(errors)}
-        if guilty := {headers.places[line][1] for line in lines if line < len(headers.lines)}:
+        if guilty := {headers.places[line].owner for line in lines if line < len(headers.lines)}:
             raise _Failed(guilty)
-        bad = {name for line, name in enumerate(doubtful, len(headers.lines)) if line in lines}
-        return {name: text for name, text in expressions.items() if name not in bad}
+        bad = {text for line, text in enumerate(doubtful, len(headers.lines)) if line in lines}
+        return [text for text in expressions if text not in bad]
 
-    def _values(self, headers: Preprocessed, expressions: dict[str, str]) -> dict[str, int]:
+    def _values(self, headers: Preprocessed, expressions: list[str]) -> dict[str, int]:
         while expressions:
             start = f'long long {_MARK}[] __attribute__((section("{_SECTION}"))) = {{'
-            rows = [f"({text}), ({text}) < 0," for text in expressions.values()]
+            rows = [f"({text}), ({text}) < 0," for text in expressions]
             code = "\n".join([*headers.lines, start, *rows, "};\n"])
             _, errors = self._compile("constants.i", code, "-c", "-o", "constants.o")
             if not errors:
@@ -132,15 +145,15 @@ class Evaluator:
                 section = ELFFile(built).get_section_by_name(_SECTION)
                 pairs = struct.iter_unpack("<QQ", section.data() if section else b"")
                 return {
-                    name: value - (negative << 64)
-                    for name, (value, negative) in zip(expressions, pairs, strict=False)
+                    text: value - (negative << 64)
+                    for text, (value, negative) in zip(expressions, pairs, strict=False)
                 }
             lines = set(map(int, _STATEMENT_ERROR.findall(errors)))
             numbered = enumerate(expressions, len(headers.lines) + 2)
-            bad = {name for line, name in numbered if line in lines}
-            if not bad:
+            good = [text for line, text in numbered if line not in lines]
+            if good == expressions:
                 raise _Failed(set())
-            expressions = {name: text for name, text in expressions.items() if name not in bad}
+            expressions = good
         return {}
 
     def _compile(self, file: str, text: str, *flags: str) -> tuple[str, str]:
@@ -148,14 +161,24 @@ class Evaluator:
         (self.workspace.build / file).write_text(text)
         clang = "clang" in " ".join(self.compiler[:2])
         all_errors = ["-ferror-limit=0"] if clang else ["-fno-diagnostics-show-caret"]
-        done = self.workspace.run([*self.compiler, "-w", "-g0", *all_errors, *flags, file])
+        done = self.workspace.run(
+            [
+                *self.compiler,
+                "-w",
+                "-g0",
+                "-fno-lto",
+                *all_errors,
+                *flags,
+                file,
+            ]
+        )
         errors = (done.stderr.decode(errors="replace") or "failed") if done.returncode else ""
         return done.stdout.decode(errors="replace"), errors
 
 
 def _is_whole(text: str) -> bool:
     """Whether the text stays inside brackets that are put around it, whatever else is wrong."""
-    if text.strip().isalnum():
+    if text.strip().replace("_", "").isalnum():
         return True
     open_brackets: list[str] = []
     words = words_of(text)

@@ -76,13 +76,13 @@ def find_routes(
     making.run(walk.makers, _MOST_MAKER_STEPS, _MOST_MAKER_BYTES)
 
     for piece in pieces:
-        walk.nodes[piece.file, piece.name].commands += commands_in(piece)
+        walk.nodes[piece.file, piece.name].commands += [(0, c) for c in commands_in(piece)]
     nodes = sorted(walk.nodes.values(), key=lambda node: node.distance)
     calls = walk.calls()
     requests = _nearest(
-        (node.distance, (call, command))
+        (distance, (call, command))
         for node in nodes
-        for command in dict.fromkeys(node.commands)
+        for distance, command in dict.fromkeys(node.commands)
         for call in _calls_taking(command, node, walk)
         if call in offered
     )
@@ -90,7 +90,7 @@ def find_routes(
     constants = _nearest(own + walk.constants)[:_MOST_CONSTANTS]
     paths = walk.paths + [(2, path) for piece in pieces for path in tunables(piece, corpus)]
     functions = [(n.piece.file, n.piece.name, n.distance) for n in nodes if n.piece.runs]
-    commands = [command for _, command in requests[:_MOST_DEFINING_HEADERS]]
+    commands = [name for node in nodes for hops, name in node.commands if hops < _COMMAND_HOPS]
     return Routes(
         calls={call: hops for call, hops in calls.items() if call in offered},
         makers={call: hops for call, hops in making.calls().items() if call in offered},
@@ -144,7 +144,7 @@ def _headers(
         ]
         return [name for name in dict.fromkeys(names) if name not in known_entries().plain_headers]
 
-    defining = of_use(path for name in constants for path in _defining(corpus, name))
+    defining = of_use(path for name in dict.fromkeys(constants) for path in _defining(corpus, name))
     direct = of_use(path for file in files for path in (file, *corpus.includes.get(file, [])))
     ranked = [*defining[:_MOST_DEFINING_HEADERS], *direct, *defining]
     return list(dict.fromkeys(ranked))[:_MOST_HEADERS]

@@ -32,7 +32,7 @@ def path_of(mention: Mention, corpus: Corpus) -> str | None:
         return _filled(template, values, file, corpus)
     if mention.piece.kind == "variable" and mention.piece.struct in entries.files:
         values = dict(_MEMBER.findall(mention.entry))
-        values |= {"0": each for each in _FIRST_STRING.findall(mention.entry)[:1]}
+        values["0"] = next(iter(_FIRST_STRING.findall(mention.entry)), "")
         paths = (
             _filled(each, values, file, corpus) for each in entries.files[mention.piece.struct]
         )
@@ -59,7 +59,8 @@ def tunables(function: Piece, corpus: Corpus) -> Iterator[str]:
 
 def _filled(template: str, values: Mapping[str, str], file: str, corpus: Corpus) -> str | None:
     placeholder = _PLACEHOLDER.search(template)
-    assert placeholder
+    if not placeholder:
+        return template
     value = values.get(placeholder[1], "")
     if value.isidentifier():
         for each in (file, *corpus.files_with(value)):

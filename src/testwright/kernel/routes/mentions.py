@@ -135,8 +135,9 @@ def commands_in(piece: Piece) -> list[str]:
     commands = _COMMAND_TEST.findall(piece.text)
     for switch in _COMMAND_SWITCH.finditer(piece.text):
         margin = piece.text[piece.text.rfind("\n", 0, switch.start()) + 1 : switch.start()]
-        block = piece.text[switch.end() :].partition(f"\n{margin}}}")[0]
-        commands += re.findall(rf"\n{re.escape(margin)}\t?case\s+([^:]+):", block)
+        end = re.compile(rf"\n{re.escape(margin)}switch\b|$").search(piece.text, switch.end())
+        block = piece.text[switch.end() : end.start() if end else None]
+        commands += re.findall(rf"\n{re.escape(margin)}case\s+([^:]+):", block)
     return constants_in(" ".join(commands))
 
 

@@ -1,86 +1,99 @@
-"""Reads the names that headers define out of the preprocessor's output."""
+"""Reads the declarations and the names of headers out of the preprocessor's output."""
 
 import bisect
 import itertools
 import posixpath
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from testwright.kernel.change.lexer import split_arguments
+from testwright.kernel.change.lexer import CHARACTER, STRING, split_arguments
 
 MAIN_FILE = "constants.c"
-_MARKER = re.compile(r'# (\d+) "([^"]*)"( 1)?')
-_MACRO = re.compile(r"#(define|undef) (\w+)(\(?) ?(.*)")
+_MARKER = re.compile(r'\n# (\d+) "([^"]*)"( 1)?.*')
+_MACRO = re.compile(r"\n#define (\w+) (.*)")
+_MACRO_LINE = re.compile(r"\n#(?:define|undef) .*")
+_BRACE = re.compile(rf"[{{}}]|{STRING}|{CHARACTER}")
+_NO_FUNCTION = re.compile(
+    r"(\b(struct|union|enum)\s*__attribute__\s*\(\([^;{}]*\)\)|=\s*\([^()]*\))$"
+)
 _ENUM = re.compile(r"enum(?<!\wenum)\b(?:\s|\w|\(\(\w+\)\))*\{")
 _ENUMERATOR = re.compile(r"\w+")
 _GUARD = re.compile(r"\w*_H_*(INCLUDED_*)?")
 
 
-class Name(NamedTuple):
+class Place(NamedTuple):
     file: str
     owner: int
     """The line of the main file whose #include brought it."""
+
+
+class Name(NamedTuple):
+    name: str
+    place: Place
     body: str
 
 
-@dataclass
+@dataclass(frozen=True)
 class Preprocessed:
-    """Made from the output of `-E -dD`."""
-
-    lines: list[str] = field(default_factory=list)
-    """The code alone."""
-    places: list[tuple[str, int]] = field(default_factory=list)
-    """For each line, its file and owner."""
-    names: dict[str, Name] = field(default_factory=dict)
+    lines: list[str]
+    """The code, with each function cut down to its prototype."""
+    places: list[Place]
+    """Of each line."""
+    names: list[Name]
     """Object-like macros and enum values."""
-    spoilers: list[tuple[str, int]] = field(default_factory=list)
-    """The file of each name that a later #include took away or changed, and that #include."""
-    speaking: set[str] = field(default_factory=set)
+    speaking: set[str]
     """The files that gave anything at all."""
 
 
 def read_preprocessed(output: str) -> Preprocessed:
-    result = Preprocessed()
-    file, owner, main_line = "", 0, 0
-    for line in output.split("\n"):
-        if marker := line.startswith("# ") and _MARKER.match(line):
-            if file == MAIN_FILE and marker[3]:
-                owner = main_line
-            file = posixpath.normpath(marker[2]).removeprefix("../")
-            main_line = int(marker[1]) if file == MAIN_FILE else main_line
-        elif file == MAIN_FILE:
-            main_line += 1
-        elif line.strip():
-            if macro := line.startswith("#") and _MACRO.match(line):
-                _note_macro(result, macro, file, owner)
-            else:
-                result.lines.append(line)
-                result.places.append((file, owner))
-            result.speaking.add(file)
-    _note_enums(result)
-    return result
+    """`output` is that of `-E -dD`."""
+    lines: list[str] = []
+    places: list[Place] = []
+    names: list[Name] = []
+    speaking: set[str] = set()
+    place, main_line = Place("", 0), 0
+    parts = iter(_MARKER.split("\n" + output)[1:])
+    for number, path, entered, text in zip(parts, parts, parts, parts, strict=True):
+        owner = main_line if entered and place.file == MAIN_FILE else place.owner
+        place = Place(posixpath.normpath(path).removeprefix("../"), owner)
+        main_line = int(number) + text.count("\n")
+        if not text.strip():
+            continue
+        macros = _MACRO.findall(text)
+        if macros and place.file not in speaking and _GUARD.fullmatch(macros[0][0]):
+            del macros[0]
+        speaking.add(place.file)
+        names += [Name(name, place, body.strip()) for name, body in macros]
+        code = [line for line in _MACRO_LINE.sub("", text).split("\n") if line]
+        lines += code
+        places += [place] * len(code)
+    lines = _without_bodies("\n".join(lines)).split("\n")
+    return Preprocessed(lines, places, names + _enum_values(lines, places), speaking)
 
 
-def _note_macro(result: Preprocessed, macro: re.Match[str], file: str, owner: int) -> None:
-    directive, name, bracket, body = macro.groups()
-    earlier = result.names.get(name)
-    if earlier and earlier.body == body.strip():
-        return
-    if earlier and result.names.pop(name).owner != owner:
-        result.spoilers.append((earlier.file, owner))
-    is_guard = file not in result.speaking and _GUARD.fullmatch(name)
-    if directive == "define" and not bracket and not is_guard:
-        result.names[name] = Name(file, owner, body.strip())
+def _without_bodies(code: str) -> str:
+    """Bodies take most of the compiler's time, and hold most of what a header fails on."""
+    kept, done, depth, opening = [], 0, 0, 0
+    for brace in _BRACE.finditer(code):
+        if brace[0] == "{":
+            opening = opening if depth else brace.start()
+            depth += 1
+        elif brace[0] == "}" and depth:
+            depth -= 1
+            head = "" if depth else code[max(done, opening - 120) : opening].rstrip()
+            if head.endswith(")") and not _NO_FUNCTION.search(head):
+                kept += [code[done:opening], ";", "\n" * code.count("\n", opening, brace.end())]
+                done = brace.end()
+    return "".join([*kept, code[done:]])
 
 
-def _note_enums(result: Preprocessed) -> None:
-    code = "\n".join(result.lines)
-    ends = list(itertools.accumulate(len(line) + 1 for line in result.lines))
-    for enum in _ENUM.finditer(code):
-        file, owner = result.places[bisect.bisect(ends, enum.end() - 1)]
-        for value in filter(None, map(_ENUMERATOR.match, split_arguments(code, enum.end() - 1))):
-            macro = result.names.get(value[0])
-            if macro and macro.owner > owner and macro.body != value[0]:
-                result.spoilers.append((file, macro.owner))
-            result.names[value[0]] = Name(file, owner, value[0])
+def _enum_values(lines: list[str], places: list[Place]) -> list[Name]:
+    code = "\n".join(lines)
+    ends = list(itertools.accumulate(len(line) + 1 for line in lines))
+    return [
+        Name(value[0], places[bisect.bisect(ends, enum.end() - 1)], value[0])
+        for enum in _ENUM.finditer(code)
+        for value in map(_ENUMERATOR.match, split_arguments(code, enum.end() - 1))
+        if value
+    ]

@@ -40,8 +40,10 @@ class Node:
     """Each with the commands under which it comes here. `ANY_COMMAND` is for no test at all."""
     calls: list[str] = field(default_factory=list)
     """The system calls that it is, or that are known to lead straight to it."""
-    commands: list[str] = field(default_factory=list)
-    """Those under which it goes on towards a start."""
+    commands: list[tuple[int, str]] = field(default_factory=list)
+    """Those under which it goes on towards a start, with the distance that way."""
+    needed: set[str] = field(default_factory=set)
+    """The commands that it, or else a function further down, asks for."""
 
     @property
     def is_call(self) -> bool:
@@ -115,8 +117,13 @@ class Walk:
             guards = mention.guards()
             key = mention.piece.file, mention.piece.name
             node.callers.setdefault(key, set()).update(guards.commands or [ANY_COMMAND])
-            caller.commands += guards.commands
-            self._note_constants(guards.constants, node.distance + 1)
+            # An outer switch often hands a whole family of commands to an inner one.
+            commands = [each for each in guards.commands if each in node.needed] or guards.commands
+            caller.commands += [(node.distance + 1, each) for each in commands]
+            caller.needed.update(commands or node.needed)
+            others = set(guards.commands).difference(commands)
+            constants = [each for each in guards.constants if each not in others]
+            self._note_constants(constants, node.distance + 1)
 
     def _follow(self, node: Node, mention: Mention) -> list[Mention]:
         """Notes what a mention tells, and gives the places that make it run."""
@@ -158,7 +165,7 @@ class Walk:
         text = mention.piece.text
         if name.isidentifier() and "ATTRIBUTE" in callee:
             node.calls += ["read", "write"]
-            self._table(Piece(mention.piece.file, "variable", name, text), node.distance + 1)
+            self._table(node, Piece(mention.piece.file, "variable", name, text), node.distance + 1)
         elif name.isidentifier():
             self._run_by_users(node, Piece(mention.piece.file, "variable", name, text))
         return True
@@ -167,7 +174,7 @@ class Walk:
         table, member = mention.piece, mention.member
         self._note_constants(constants_in(mention.entry), node.distance + 1)
         self._note_path(mention, node.distance + 1)
-        self._table(table, node.distance + 1)
+        self._table(node, table, node.distance + 1)
         known = self._entries.member_calls(table.struct, member)
         if known is not None and table.struct not in self._entries.borrowed:
             node.calls += known
@@ -191,19 +198,21 @@ class Walk:
         self._reach(variable, node.distance, node.distance + 1)
         node.callers[variable.file, variable.name] = {ANY_COMMAND}
 
-    def _table(self, table: Piece, distance: int, depth: int = 0) -> None:
+    def _table(self, node: Node, table: Piece, distance: int, depth: int = 0) -> None:
         """Finds the files and the makers of the objects that have a table."""
         if (table.file, table.name) in self._tables or depth == _TABLES_DEEP:
             return
         self._tables.add((table.file, table.name))
         for mention in self._uses(table):
             self._note_path(mention, distance)
-            if mention.piece.runs:
+            if receiver := self._entries.receiver(mention.receiver[0]):
+                node.calls += [] if receiver.path else receiver.calls
+            elif mention.piece.runs:
                 self.makers.append((distance, mention.piece))
             elif mention.piece.kind == "variable":
                 self._note_constants(constants_in(mention.entry), distance + 1)
                 self.makers.append((distance, table))
-                self._table(mention.piece, distance + 1, depth + 1)
+                self._table(node, mention.piece, distance + 1, depth + 1)
 
     def _uses(self, used: Piece) -> list[Mention]:
         found = []
