@@ -1,8 +1,10 @@
 import subprocess
 
+from testwright.kernel.execute.machine import Userland
 from testwright.kernel.selftests import gather
 from testwright.kernel.selftests.choosing import ROOT, candidates
 from testwright.kernel.selftests.entries import entries_of
+from testwright.kernel.selftests.running import files_of
 
 TOY = """\
 static int spin(void) { return 0; }
@@ -92,7 +94,8 @@ def test_a_script_brings_what_it_names(builder, tree_of):
     )
     snapshot = tree_of(files | {f"{ROOT}kselftest/common.sh": "./helper\n"})
     [test] = gather(builder, snapshot, [f"{ROOT}toy/run.sh"], [], []).tests
-    assert (test.origin, test.needs_bash) == ("patch", True)
+    assert test.origin == "patch"
+    assert "/bin/bash" in files_of(builder.context, Userland(), test)
     assert {path.removeprefix("/selftests/") for path in test.files} == {
         "toy/run.sh",
         "toy/helper",

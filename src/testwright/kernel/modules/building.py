@@ -41,6 +41,7 @@ def objects_that_test(builder: Builder, base: Recipe, options: Collection[str]) 
     """How many of a finished build's objects are compiled again when these options change."""
     names = "|".join(map(re.escape, options))
     used = re.compile(rf"include/config/(?:{names})(?:_MODULE)?\)".encode())
+    builder.objects(base, "base", trusted=True)
     with builder.objects_folder(base) as folder:
         return sum(bool(used.search(record.read_bytes())) for record in folder.rglob(".*.o.cmd"))
 

@@ -106,7 +106,8 @@ def confirmed(machines: Mapping[Side, Machine], first: Comparison, timeout: floa
     result = first.model_copy(deep=True)
     quick = all(run.seconds < _QUICK_SECONDS for run in first.runs.values())
     for _ in range(_RERUNS_IF_QUICK if quick else _RERUNS):
-        if not result.differs:
+        # A difference that comes and goes is held against head only if the base is steady.
+        if not result.differs and (result.base_varies or not first.differs):
             break
         again = compare(first.test, on_each(rerun, list(first.runs)))
         result.broken = _also_in(again.broken, result.broken)

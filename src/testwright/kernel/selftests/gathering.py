@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from testwright.kernel.build.builder import Builder
 from testwright.kernel.selftests.choosing import ROOT, Candidate, candidates
 from testwright.kernel.selftests.collection import Collection, NotBuilt
-from testwright.kernel.selftests.program import GuestProgram, UserTest, wants_bash
+from testwright.kernel.selftests.program import GuestProgram, UserTest
 from testwright.kernel.selftests.uapi import Uapi
 from testwright.kernel.source import Snapshot, SourceTree
 
@@ -66,8 +66,12 @@ def gather(
     return result
 
 
+def _kinds_of_tests(candidate: Candidate) -> list[str]:
+    return ["tests", *["helpers"] * candidate.helpers_are_tests]
+
+
 def _is_test(candidate: Candidate, collection: Collection) -> bool:
-    kinds = ["tests", *["helpers"] * candidate.helpers_are_tests, *["extended"] * candidate.changed]
+    kinds = _kinds_of_tests(candidate) + ["extended"] * candidate.changed
     return any(candidate.program in collection.programs[kind] for kind in kinds)
 
 
@@ -84,7 +88,6 @@ def _program(
         origin="patch" if candidate.changed else "tree",
         path=_in_guest(path),
         files={_in_guest(each): put(content) for each, content in contents.items()},
-        needs_bash=any(map(wants_bash, contents.values())),
         source_file=candidate.source,
         source=put(source.read(candidate.source)),
     )
@@ -99,7 +102,14 @@ def _companions(
         for path in collection.inputs
         if path.startswith(ROOT) and not path.endswith((".c", ".h", "/Makefile"))
     }
-    made = {f"{candidate.folder}/{n}" for names in collection.programs.values() for n in names}
+    # A script may run other tests. A program that names one means something else by the word.
+    others = [] if candidate.source.endswith(".sh") else _kinds_of_tests(candidate)
+    made = {
+        f"{candidate.folder}/{name}"
+        for kind, names in collection.programs.items()
+        if kind not in others
+        for name in names
+    }
     found: dict[str, bytes] = {}
     pending = [candidate.source]
     while pending:

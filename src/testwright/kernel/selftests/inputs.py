@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from testwright.kernel.build.recipe import SOURCE_ARCH
@@ -15,6 +15,7 @@ _SHARED = re.compile(
     r"|tools/build/[^/]+$|scripts/(subarch|Kbuild)\.include$"
 )
 _RELATIVE_PATH = re.compile(rb"(?:\.\./)+[\w./-]+")
+_FROM_THE_TOP = re.compile(rb"\$\(top_srcdir\)/([\w./-]+)")
 _LINK, _EXECUTABLE = "120000 ", "100755 "
 
 
@@ -27,16 +28,18 @@ def inputs_of(source: SourceTree, folder: str) -> list[str]:
     read: set[str] = set()
     while pending:
         read |= pending
-        named = {
-            posixpath.normpath(posixpath.join(posixpath.dirname(path), relative.decode()))
-            for path, content in source.read_many(pending)
-            for relative in _RELATIVE_PATH.findall(content)
-        }
+        named = {each for file in source.read_many(pending) for each in _paths_in(*file)}
         pending = {path for path in named - read if path in source}
     # A header of another collection includes its neighbours by their bare names.
     others = {posixpath.dirname(path) for path in read - found if path.startswith(ROOT)}
     found.update(p for p in tools if p.endswith(".h") and posixpath.dirname(p) in others)
     return sorted(found | read)
+
+
+def _paths_in(path: str, content: bytes) -> Iterator[str]:
+    for relative in _RELATIVE_PATH.findall(content):
+        yield posixpath.normpath(posixpath.join(posixpath.dirname(path), relative.decode()))
+    yield from map(bytes.decode, _FROM_THE_TOP.findall(content))
 
 
 def unpack(source: SourceTree, paths: Iterable[str], root: Path) -> None:

@@ -23,7 +23,6 @@ class GuestProgram(BaseModel):
     arguments: list[str] = []
     files: dict[str, str]
     """Artifact keys by path in the guest, the program's own among them."""
-    needs_bash: bool = False
     source_file: str = ""
     """In the tree, or else the name of the user's file."""
     source: str = ""
@@ -47,8 +46,3 @@ class ProgramRun(SuiteRun):
     @property
     def timed_out(self) -> bool:
         return bool(self.fault and self.fault.hang)
-
-
-def wants_bash(script: bytes) -> bool:
-    first_line = script.partition(b"\n")[0]
-    return first_line.startswith(b"#!") and b"bash" in first_line

@@ -1,12 +1,15 @@
 """Puts test programs into a guest, and runs them there."""
 
 import contextlib
+import re
 import shutil
 import time
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
 from testwright.environments.guest import GuestLost
+from testwright.environments.machine import load_machine
 from testwright.environments.sandbox import SYSTEM_PATH
 from testwright.formats import ktap
 from testwright.kernel.execute.machine import Machine, Userland, fault_of, reported_fault
@@ -15,14 +18,25 @@ from testwright.tool import Context
 
 _STATUSES: dict[int, ktap.Status] = {0: "pass", 4: "skip"}
 _LONGEST_LOG = 200_000
+_BASH_SCRIPT = re.compile(rb"#!.*\bbash\b")
+# For these, glibc loads libgcc_s, though no program names it.
+_UNWINDS = re.compile(rb"pthread_(exit|cancel)\0")
 
 
 def files_of(context: Context, userland: Userland, test: GuestProgram) -> dict[str, str]:
-    """Its own, and the host's bash if it wants one and the guest has only busybox."""
-    bash = test.needs_bash and not userland.rootfs and shutil.which("bash", path=SYSTEM_PATH)
-    if not bash:
+    """Its own, and those of the host that it needs in a guest that has only busybox."""
+    if userland.rootfs:
         return test.files
-    return test.files | {"/bin/bash": context.artifacts.put(Path(bash).read_bytes())}
+    contents = [context.artifacts.get(key) for key in test.files.values()]
+    borrowed: dict[str, Path] = {}
+    if any(map(_BASH_SCRIPT.match, contents)) and (bash := shutil.which("bash", path=SYSTEM_PATH)):
+        borrowed["/bin/bash"] = Path(bash)
+    if any(map(_UNWINDS.search, contents)):
+        places = (Path(folder, "libgcc_s.so.1") for folder in load_machine().library_folders)
+        borrowed |= {str(place): place for place in islice(filter(Path.is_file, places), 1)}
+    return test.files | {
+        path: context.artifacts.put(file.read_bytes()) for path, file in borrowed.items()
+    }
 
 
 @contextlib.contextmanager

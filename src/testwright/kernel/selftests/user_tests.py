@@ -9,7 +9,7 @@ from testwright.environments.libraries import add_libraries, read_linkage
 from testwright.environments.sandbox import Sandbox
 from testwright.errors import UsageError
 from testwright.kernel.selftests.complaints import first_error
-from testwright.kernel.selftests.program import UserTest, wants_bash
+from testwright.kernel.selftests.program import UserTest
 from testwright.tool import Context
 
 _FOLDER = "/tests"
@@ -29,7 +29,6 @@ def read_user_tests(paths: Sequence[Path], context: Context) -> list[UserTest]:
             name=name,
             path=place,
             files={place: context.artifacts.put(program)},
-            needs_bash=wants_bash(program),
             source_file=own,
             source=context.artifacts.put(text) if text else "",
         )
@@ -41,7 +40,7 @@ def _program_and_text(path: Path, context: Context) -> tuple[bytes, bytes]:
     if content.startswith(b"\x7fELF"):
         _check_program(path)
         return content, b""
-    text = content.removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+    text = b"".join(line + b"\n" for line in content.removeprefix(codecs.BOM_UTF8).splitlines())
     if not text.strip():
         raise UsageError(f"the test {str(path)!r} is empty", _KINDS)
     if text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
