@@ -15,7 +15,7 @@ _CONSTANT = re.compile(rf"{STRING}|-E[A-Z0-9]+\b|\b(_*[A-Z][A-Z0-9_]{{2,}})\b(?!
 _NO_INPUT = re.compile(r"(CONFIG|_*GFP|KERN|THIS|TASK)_\w+|NULL|__VA_ARGS__")
 _CONDITION = re.compile(r"(?:\}\s*)?(?:else\s+)?(if|while)\s*\(")
 _CASE = re.compile(r"\bcase\s+([^:]+):")
-_LABEL = re.compile(r"case\b|default\s*:|fallthrough;")
+_LABEL = re.compile(r"case\b|default\s*:")
 _COMMAND = r"\w*(?:cmd|command|option|optname|op|operation|request|code|ioctl|behavior|advice)\w*"
 _COMMAND_TEST = re.compile(rf"\b{_COMMAND}\s*==\s*([A-Z_][A-Z0-9_]+)\b")
 _COMMAND_SWITCH = re.compile(rf"switch\s*\(\s*(?:\w+\s*\(\s*)?{_COMMAND}\s*[)&]")
@@ -90,15 +90,19 @@ class Mention:
         tests, commands, depth = [own_line], [], _indent(own_line)
         labels = _CASE.findall(own_line)
         in_case = in_run = bool(_LABEL.match(own_line.strip()))
+        falls = False
         for line in reversed(text[: max(0, start - 1)].split("\n")):
             start -= len(line) + 1
             code, indent = line.strip(), _indent(line)
             if not code or not indent:
                 continue
             outer = indent < depth
+            if code == "fallthrough;":
+                falls, in_run = falls or in_run, False
+                continue
             if _LABEL.match(code):
-                if in_run or (outer and not in_case and code != "fallthrough;"):
-                    in_case = in_run = True
+                if in_run or (falls and indent == depth) or (outer and not in_case):
+                    in_case, in_run, falls = True, True, False
                     labels += _CASE.findall(code)
                     tests += _CASE.findall(code)
                     depth = min(depth, indent)

@@ -112,13 +112,15 @@ class Walk:
             self._handed_over(node, mention)
         # Each of many callers says less of the way than one of few, and so waits longer.
         cost += len({each.piece for each in callers}).bit_length()
-        for mention in callers:
+        guarded = [(mention, mention.guards()) for mention in callers]
+        # An outer switch often hands whole families of commands to an inner one.
+        outer = {each.piece for each, guards in guarded if node.needed & set(guards.commands)}
+        for mention, guards in guarded:
             caller = self._reach(mention.piece, node.distance + 1, cost)
-            guards = mention.guards()
             key = mention.piece.file, mention.piece.name
             node.callers.setdefault(key, set()).update(guards.commands or [ANY_COMMAND])
-            # An outer switch often hands a whole family of commands to an inner one.
-            commands = [each for each in guards.commands if each in node.needed] or guards.commands
+            narrowed = mention.piece in outer
+            commands = [each for each in guards.commands if each in node.needed or not narrowed]
             caller.commands += [(node.distance + 1, each) for each in commands]
             caller.needed.update(commands or node.needed)
             others = set(guards.commands).difference(commands)
