@@ -21,7 +21,7 @@ attempt() {
 			report ok "$step"
 		else
 			refused="$refused$2 "
-			dmesg | tail -n 5 | sed 's/^/# /'
+			dmesg -c | tail -n 5 | sed 's/^/# /'
 			report "not ok" "$step"
 		fi
 		;;
@@ -40,6 +40,7 @@ for module; do reversed="$module $reversed"; done
 read -r loaded < /proc/modules
 [ -z "$loaded" ] || for module in $reversed; do rmmod "$module" 2> /dev/null; done
 
+dmesg -c > /dev/null
 echo "KTAP version 1"
 echo "1..$((6 * $#))"
 for again in "" " a second time" " a third time"; do

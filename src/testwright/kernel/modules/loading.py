@@ -30,6 +30,8 @@ from testwright.kernel.survey.survey import Survey
 from testwright.records.check import Reason, ReasonCode
 
 _HANG_SECONDS, _PATIENCE = 20, 5
+# What a cycle is taken to need if it ended on neither side, as on a busy machine.
+_SLOW_SECONDS = 12
 # Each of the three rounds leaks, but a stale pointer can hide the last round's.
 _LEAST_LEAKS = 2
 
@@ -118,7 +120,7 @@ class Loading:
 
         counts = on_each(lambda side: measure(side, _HANG_SECONDS), sides)
         finished = [run.seconds for run in runs.values() if not run.timed_out]
-        self._patience = max(_HANG_SECONDS, _PATIENCE * max(finished, default=0))
+        self._patience = max(_HANG_SECONDS, _PATIENCE * max(finished, default=_SLOW_SECONDS))
         if len(finished) < len(runs) and self._patience > _HANG_SECONDS:
             counts = on_each(lambda side: measure(side, self._patience), sides)
         first = compare(self._cycle, {side: runs[side] for side in sides})

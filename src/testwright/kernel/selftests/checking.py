@@ -24,7 +24,8 @@ from testwright.kernel.sides import Side, on_each
 from testwright.kernel.survey.survey import Survey
 from testwright.records.check import Reason
 
-_GUESS_SECONDS = 8
+# On a slow or busy machine, a test gets this many times as long as doing nothing takes.
+_GUESS_SECONDS, _GUESS_IN_IDLE_RUNS = 8, 16
 # A test is slow, and not hung, unless it takes this much longer than on the other side.
 _PATIENCE, _LEAST_HANG_SECONDS = 5, 15
 
@@ -103,7 +104,10 @@ class _Bench:
         stages = on_each(start, built.setups.sides)
         self._scenes = stages["head"].scenes
         self._machines = {side: stage.machine for side, stage in stages.items()}
-        self._background = self._measured(idle, self._context.settings.test_timeout)[1]
+        longest = self._context.settings.test_timeout
+        runs, self._background = self._measured(idle, longest)
+        idle_seconds = max(run.seconds for run in runs.values())
+        self._guess_timeout = min(longest, max(_GUESS_SECONDS, _GUESS_IN_IDLE_RUNS * idle_seconds))
 
     def run_all(self, tests: Sequence[GuestProgram], seconds: float) -> None:
         left_out = []
@@ -112,7 +116,7 @@ class _Bench:
                 self._run(test, self._context.settings.test_timeout)
             elif seconds > 0:
                 started = time.monotonic()
-                self._run(test, min(_GUESS_SECONDS, self._context.settings.test_timeout))
+                self._run(test, self._guess_timeout)
                 seconds -= time.monotonic() - started
             else:
                 left_out.append(test.name)
