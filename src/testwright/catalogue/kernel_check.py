@@ -18,12 +18,25 @@ from testwright.kernel.execute.instrument import Instrumented, instrument
 from testwright.kernel.execute.machine import Userland
 from testwright.kernel.judge.facts import Facts
 from testwright.kernel.judge.verdict import Policy, combine, judge
+from testwright.kernel.modules.cycling import cycle_modules
+from testwright.kernel.modules.lifetime import runs_at_load
+from testwright.kernel.modules.outcome import Modules
+from testwright.kernel.scenes.scene import Scene
+from testwright.kernel.scenes.stored import stored_scenes
+from testwright.kernel.selftests.checking import run_selftests
+from testwright.kernel.selftests.outcome import Selftests
+from testwright.kernel.selftests.program import UserTest
 from testwright.kernel.setups import Setups, set_up
 from testwright.kernel.source import Revision
+from testwright.kernel.stress.campaign import Effort
+from testwright.kernel.stress.record import Stress
+from testwright.kernel.stress.step import stress
 from testwright.kernel.survey.survey import Survey, survey
 from testwright.records.check import CheckResult
 from testwright.records.plan import Plan, Step, output_of
 from testwright.tool import Context, Tool
+
+_SELFTESTS_SHARE = 0.25
 
 
 class Job(BaseModel):
@@ -32,6 +45,8 @@ class Job(BaseModel):
 
 class Analyse(Job):
     revision: Revision
+    scenes: str = ""
+    targets: list[str] = []
 
 
 class Configure(Job):
@@ -40,6 +55,7 @@ class Configure(Job):
 
 class Compare(Configure):
     setups: Setups
+    calls: bool = True
 
 
 class Build(Job):
@@ -56,6 +72,18 @@ class Confirm(Build):
     execution: Execution
     userland: Userland
     whole_suite: bool
+
+
+class RunSelftests(Execute):
+    tests: list[UserTest]
+    seconds: float
+
+
+class RunPrograms(Job):
+    facts: Facts
+    built: Instrumented
+    userland: Userland
+    effort: Effort
 
 
 class Judge(Job):
@@ -85,13 +113,19 @@ def _tool(
     return Tool(f"kernel.{name}", description, takes, gives, call)
 
 
+def _scenes(builder: Builder, job: Execute) -> list[Scene]:
+    return stored_scenes(builder.context.artifacts, job.change.scenes)
+
+
 TOOLS: list[Tool[Any, Any]] = [
     _tool(
         "analyse",
         "Find the functions and subsystems that a change touches, and the options that it needs.",
         Analyse,
         Change,
-        lambda builder, job: analyse(builder, job.revision),
+        lambda builder, job: analyse(
+            builder, job.revision, stored_scenes(builder.context.artifacts, job.scenes), job.targets
+        ),
     ),
     _tool(
         "configure",
@@ -105,7 +139,7 @@ TOOLS: list[Tool[Any, Any]] = [
         "Build the base, compile the change, and compare the object code.",
         Compare,
         Survey,
-        lambda builder, job: survey(builder, job.change, job.setups),
+        lambda builder, job: survey(builder, job.change, job.setups, calls=job.calls),
     ),
     _tool(
         "build",
@@ -129,6 +163,44 @@ TOOLS: list[Tool[Any, Any]] = [
         lambda builder, job: confirm(
             builder, job.survey, job.execution, job.userland, whole_suite=job.whole_suite
         ),
+    ),
+    _tool(
+        "selftest",
+        "Run the tree's kselftests that cover the change, and the user's own tests.",
+        RunSelftests,
+        Selftests,
+        lambda builder, job: run_selftests(
+            builder,
+            job.change,
+            job.survey,
+            job.built,
+            job.userland,
+            _scenes(builder, job),
+            job.tests,
+            job.seconds,
+        ),
+    ),
+    _tool(
+        "modules",
+        "Build the changed code as modules, and load and unload them.",
+        Execute,
+        Modules,
+        lambda builder, job: cycle_modules(
+            builder,
+            job.change,
+            job.survey,
+            job.built,
+            job.userland,
+            _scenes(builder, job),
+            runs_at_load(builder, job.change, job.survey),
+        ),
+    ),
+    _tool(
+        "stress",
+        "Run system-call programs, with injected faults, leak scans and races.",
+        RunPrograms,
+        Stress,
+        lambda builder, job: stress(builder, job.facts, job.built, job.userland, job.effort),
     ),
     _tool(
         "judge",
@@ -155,7 +227,12 @@ def check_plan(
     *,
     whole_suite: bool,
     notes: Sequence[str],
+    scenes: str,
+    effort: Effort,
+    tests: Sequence[UserTest],
+    targets: Sequence[str] = (),
 ) -> Plan:
+    """An effort that persists makes it the plan of `kernel stress`: programs and nothing else."""
     steps: list[Step] = []
     descriptions = {tool.name: tool.description for tool in TOOLS}
 
@@ -172,9 +249,13 @@ def check_plan(
 
     verdicts = []
     for revision in revisions:
-        change = add("analyse", options=options, revision=revision)
+        change = add(
+            "analyse", options=options, revision=revision, scenes=scenes, targets=list(targets)
+        )
         setups = add("configure", options=options, change=change)
-        compared = add("compare", options=options, change=change, setups=setups)
+        compared = add(
+            "compare", options=options, change=change, setups=setups, calls=not effort.persist
+        )
         shared = {"options": options, "survey": compared}
         built = add("build", **shared)
         execution = add("execute", **shared, change=change, built=built, userland=userland)
@@ -187,6 +268,22 @@ def check_plan(
             "execution": execution,
             "confirmation": confirmation,
         }
-        verdicts.append(add("judge", options=options, facts=facts, policy=policy))
+        in_guests = {**shared, "change": change, "built": built, "userland": userland}
+        found = {
+            "stress": add(
+                "stress",
+                options=options,
+                facts=facts,
+                built=built,
+                userland=userland,
+                effort=effort,
+            )
+        }
+        if not effort.persist:
+            programs = [test.model_dump(mode="json") for test in tests]
+            seconds = effort.budget * _SELFTESTS_SHARE
+            found["selftests"] = add("selftest", **in_guests, tests=programs, seconds=seconds)
+            found["modules"] = add("modules", **in_guests)
+        verdicts.append(add("judge", options=options, facts=facts | found, policy=policy))
     add("combine", steps=verdicts, notes=list(notes))
     return Plan(steps=steps)

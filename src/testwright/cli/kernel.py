@@ -6,26 +6,36 @@ from typing import Annotated
 import typer
 
 from testwright.cli.display import JsonFlag
+from testwright.cli.kernel_coverage_command import coverage
 from testwright.cli.kernel_options import (
     CHANGE,
     GUEST,
     REPORT,
     Advisory,
     Base,
+    Budget,
     Config,
     Copies,
     Defconfig,
+    Detectors,
     Fragments,
     Head,
+    Html,
+    Junit,
     Llvm,
     MakeArguments,
+    Markdown,
     Patches,
     ReplayOn,
     Rootfs,
     Sandbox,
+    Scenes,
+    Seed,
+    Tests,
     Tree,
     option,
 )
+from testwright.cli.kernel_stress_command import stress
 
 app = typer.Typer(help="Test a change to the Linux kernel.", no_args_is_help=True)
 
@@ -51,6 +61,11 @@ def check(
     sandbox: Sandbox = None,
     rootfs: Rootfs = None,
     copy: Copies = None,
+    detector: Detectors = None,
+    scene: Scenes = None,
+    test: Tests = None,
+    budget: Budget = None,
+    seed: Seed = 0,
     accept: Annotated[
         list[str] | None, option("--accept", REPORT, "Record a finding as meant.", "ID")
     ] = None,
@@ -58,13 +73,11 @@ def check(
         list[Advisory] | None, option("--fail-on", REPORT, "Fail on advisory findings.")
     ] = None,
     out: Annotated[
-        Path | None, option("--out", REPORT, "Keep the generated KUnit source.", "DIR")
+        Path | None, option("--out", REPORT, "Keep the source of the generated tests.", "DIR")
     ] = None,
-    junit: Annotated[Path | None, option("--junit", REPORT, "Write JUnit XML.", "FILE")] = None,
-    markdown: Annotated[
-        Path | None, option("--markdown", REPORT, "Write Markdown.", "FILE")
-    ] = None,
-    html: Annotated[Path | None, option("--html", REPORT, "Write a web page.", "FILE")] = None,
+    junit: Junit = None,
+    markdown: Markdown = None,
+    html: Html = None,
     json_output: JsonFlag = False,
 ) -> None:
     """Test a change before and after, and say what broke.
@@ -88,12 +101,16 @@ def check(
         sandbox=sandbox and sandbox.value,
         rootfs=rootfs,
         copies=copy or [],
+        detectors=[each.value for each in detector or []],
     )
     outputs = Outputs(json_output=json_output, junit=junit, markdown=markdown, html=html, out=out)
     raise typer.Exit(
         kernel_check.check(
             flags,
             outputs,
+            kernel_check.SearchFlags(
+                scenes=scene or [], tests=test or [], budget=budget, seed=seed
+            ),
             each_commit=each_commit,
             accept=accept or [],
             fail_on=[kind.value for kind in fail_on or []],
@@ -166,3 +183,7 @@ def run(
             gdb_port=gdb_port if gdb else None,
         )
     )
+
+
+app.command()(stress)
+app.command()(coverage)

@@ -1,5 +1,6 @@
 """Checks the flags that the `kernel` commands share, and reads the files that they name."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,6 +32,7 @@ class KernelFlags:
     sandbox: str | None
     rootfs: Path | None
     copies: list[str]
+    detectors: Sequence[str] = ()
 
     @property
     def names_a_change(self) -> bool:
@@ -46,6 +48,9 @@ class KernelFlags:
             fragments=tuple(_read_config("--fragment", path) for path in self.fragments),
             llvm=self.llvm,
             make_arguments=tuple(self.make_arguments),
+        )
+        options = BuildOptions.model_validate(
+            dict(options) | {"detectors": sorted({*self.detectors})}
         )
         options.check()
         return options

@@ -20,6 +20,18 @@ class Advisory(StrEnum):
     precondition = "precondition"
 
 
+class Detector(StrEnum):
+    kcsan = "kcsan"
+    lockdep = "lockdep"
+
+
+class Disturbance(StrEnum):
+    slab = "slab"
+    page = "page"
+    io = "io"
+    timing = "timing"
+
+
 class ReplayOn(StrEnum):
     head = "head"
     base = "base"
@@ -81,3 +93,9 @@ Budget = Annotated[
     float | None, option("--budget", SEARCH, "Stop searching after so long.", "SECONDS")
 ]
 Seed = Annotated[int, option("--seed", SEARCH, "Search in another order; else 0.", "N")]
+Detectors = Annotated[
+    list[Detector] | None, option("--detector", BUILD, "Build with this too; kcsan replaces KASAN.")
+]
+Junit = Annotated[Path | None, option("--junit", REPORT, "Write JUnit XML.", "FILE")]
+Markdown = Annotated[Path | None, option("--markdown", REPORT, "Write Markdown.", "FILE")]
+Html = Annotated[Path | None, option("--html", REPORT, "Write a web page.", "FILE")]

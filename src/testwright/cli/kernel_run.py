@@ -79,7 +79,9 @@ def _run(
 
     with open_context(settings) as context, Builder(context, options) as builder:
         recipe = _recipe(builder, flags, replay, on)
-        return session.in_guest(builder, recipe, userland, gdb_port, work)
+        return session.in_guest(
+            builder, recipe, userland, gdb_port, work, replay.test if replay else None
+        )
 
 
 def _recipe(builder: Builder, flags: KernelFlags, replay: Replay | None, on: str | None) -> Recipe:

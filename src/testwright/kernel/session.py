@@ -8,13 +8,15 @@ from testwright.environments.guest import GuestLost
 from testwright.errors import SubjectError
 from testwright.kernel.build.builder import Builder
 from testwright.kernel.build.configure import configure
-from testwright.kernel.build.recipe import Recipe
+from testwright.kernel.build.recipe import RULES_FILE, Recipe
 from testwright.kernel.build.workspace import BuildFailure
 from testwright.kernel.change.analysis import analyse
 from testwright.kernel.crashes import find_crashes
 from testwright.kernel.execute.machine import Machine, Userland, booted
 from testwright.kernel.execute.witness import HANG_TIMEOUT
-from testwright.kernel.replay import Replay
+from testwright.kernel.guest_test import TEST_SECONDS, staged_for
+from testwright.kernel.replay import GuestTest, Replay
+from testwright.kernel.scenes.catalogue import load_scenes
 from testwright.kernel.setups import set_up
 from testwright.kernel.sides import Side
 from testwright.kernel.source import Revision, Snapshot
@@ -39,7 +41,7 @@ def kernel_of_tree(builder: Builder, snapshot: Snapshot, wishes: Sequence[str] =
 
 def kernel_of_change(builder: Builder, revision: Revision, wishes: Sequence[str] = ()) -> Recipe:
     """Head, with the options that a check would turn on."""
-    change = analyse(builder, revision)
+    change = analyse(builder, revision, load_scenes([]))
     if not change.edits:
         return kernel_of_tree(builder, revision.base, wishes).model_copy(
             update={"source": revision.head}
@@ -61,7 +63,11 @@ def kernel_as_checked(builder: Builder, replay: Replay, side: Side) -> Recipe:
 
 
 def with_reproducer(recipe: Recipe, replay: Replay) -> Recipe:
-    return recipe.plus(replay.recipes["head"].appendices if "head" in replay.recipes else {})
+    appendices = replay.recipes["head"].appendices if "head" in replay.recipes else {}
+    # A program needs the tracing, which widens races, but nothing that is added to C files.
+    return recipe.plus(
+        {path: text for path, text in appendices.items() if not replay.test or path == RULES_FILE}
+    )
 
 
 def in_guest(
@@ -70,18 +76,27 @@ def in_guest(
     userland: Userland,
     gdb_port: int | None,
     work: Callable[[Machine], int],
+    test: GuestTest | None = None,
 ) -> int:
     """Raises `SubjectError` if the kernel does not build or boot, or crashes."""
     progress = builder.context.progress
     kernel = builder.kernel(recipe, "the kernel")
     progress("Booting")
-    with booted(builder.context, kernel, userland, gdb_port) as machine:
+    with contextlib.ExitStack() as stack:
+        if test:
+            machine = stack.enter_context(
+                staged_for(builder, kernel, userland, test, gdb_port)
+            ).machine
+            machine.reset()
+        else:
+            machine = stack.enter_context(booted(builder.context, kernel, userland, gdb_port))
         progress("")
         if gdb_port:
             attach = f"gdb {kernel.image} -ex 'target remote 127.0.0.1:{gdb_port}'"
             print(f"Waiting for a debugger to attach and continue:\n  {attach}", file=sys.stderr)
             machine.guest.wait_for_debugger()
-        machine.load_modules()
+        if not test:
+            machine.load_modules()
         try:
             status = work(machine)
             console = machine.guest.console()
@@ -89,13 +104,16 @@ def in_guest(
             if lost.why == "timeout" or not find_crashes(lost.console):
                 raise KernelCrashed(lost.cause, lost.console) from None
             console = lost.console
-    for crash in find_crashes(console)[:1]:
+    # KCSAN reports many races that are none of a reproducer's business.
+    for crash in [c for c in find_crashes(console) if not (test and c.kind == "data-race")][:1]:
         raise KernelCrashed(crash.title, crash.report)
     return status
 
 
 def run_reproducer(machine: Machine, replay: Replay) -> int:
     """Prints its KTAP. The status is 0 if it passes, and 1 if it fails."""
+    if replay.test:
+        return machine.guest.attach(replay.test.command, timeout=TEST_SECONDS)
     if replay.suite is None:
         for crash in find_crashes(machine.guest.boot_console)[:1]:
             raise KernelCrashed(crash.title, crash.report)

@@ -41,7 +41,7 @@ def set_up(builder: Builder, change: Change) -> Setups:
     wishes = list(dict.fromkeys(change.wishes["head"] + change.wishes["base"]))
     inputs = {conf_inputs(builder.source(change.snapshot(side))) for side in SIDES}
     done: dict[Side, Configuration] = {}
-    for side in ("head", "base"):
+    for side in reversed(SIDES[1:] if change.targets else SIDES):
         try:
             if done and len(inputs) == 1:
                 done[side] = done["head"]

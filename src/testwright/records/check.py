@@ -1,5 +1,6 @@
 """The answer to a check of any subject. Its JSON form is a public interface."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Literal
 
@@ -49,6 +50,10 @@ class Finding(BaseModel):
     base: str | None = Field(None, description="What base answered.")
     head: str | None = Field(None, description="What head answered.")
     detail: str = Field("", description="Compiler output or the crash report; many lines.")
+    seed: int | None = Field(default=None, description="Of the search that found it.")
+    repeat_rate: float | None = Field(
+        default=None, description="For a race: the share of schedules that showed it."
+    )
     accepted: bool = False
     reproducer: str | None = Field(None, description="Path of the file that repeats it.")
     replay: str | None = Field(None, description="The command that runs the reproducer.")
@@ -132,6 +137,27 @@ class TestedFunction(BaseModel):
     note: str = Field("", description="Why there are fewer than ten cases, if so.")
 
 
+class Search(BaseModel):
+    """What was tried with generated programs."""
+
+    programs: int = 0
+    faults: dict[str, int] = Field({}, description="How many were injected on head, by kind.")
+    schedules: int = 0
+    leaks_checked: bool = False
+    ran_out: bool = Field(default=False, description="Whether the budget ended it.")
+
+    @classmethod
+    def total(cls, parts: list["Search"]) -> "Search":
+        searched = [each for each in parts if each.programs]
+        return cls(
+            programs=sum(each.programs for each in parts),
+            faults=dict(sum((Counter(each.faults) for each in parts), Counter())),
+            schedules=sum(each.schedules for each in parts),
+            leaks_checked=bool(searched) and all(each.leaks_checked for each in searched),
+            ran_out=any(each.ran_out for each in parts),
+        )
+
+
 class ChangeSummary(BaseModel):
     title: str = ""
     files: list[str] = []
@@ -157,6 +183,7 @@ class CheckResult(BaseModel):
     findings: list[Finding] = []
     tests: Tests = Tests()
     coverage: Coverage = Coverage()
+    search: Search = Search()
     change: ChangeSummary = ChangeSummary()
     functions: list[TestedFunction] = []
     commits: list[CommitVerdict] = Field([], description="One for each step of a series.")

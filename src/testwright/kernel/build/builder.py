@@ -130,7 +130,7 @@ class Builder:
         Make will take the files in `remake` as changed.
         """
         source = self.source(recipe.source)
-        files = overlay(source, recipe.appendices)
+        files = overlay(source, recipe.appendices, self.options)
         listing = listing_with(source, files)
         with self._mirror(recipe.source.version) as mirror:
             workspace = Workspace(mirror.root, self.context.settings, self.options)
@@ -183,13 +183,13 @@ class Builder:
                     shutil.copyfile(product, entry / place)
             if keep_objects:
                 source = self.source(recipe.source)
-                listing = listing_with(source, overlay(source, recipe.appendices))
+                listing = listing_with(source, overlay(source, recipe.appendices, self.options))
                 label = self._label(recipe, trusted=trusted)
                 self._seeds.keep(self._key(recipe), workspace.build, label, listing)
         (entry / "done").touch()
 
     def _key(self, recipe: Recipe) -> str:
-        files = overlay(self.source(recipe.source), recipe.appendices)
+        files = overlay(self.source(recipe.source), recipe.appendices, self.options)
         return digest(self.toolchain, recipe.source.tree_id, recipe.config, sorted(files.items()))
 
     def _label(self, recipe: Recipe, *, trusted: bool = False) -> Label:

@@ -78,7 +78,8 @@ def configure(
         start = _without_modules(conf(options.defconfig, ""))
     else:
         start = conf("tinyconfig", "") | _shipped("small.config")
-    users = parse_config("\n".join(options.fragments))
+    detectors = {n: v for each in options.detectors for n, v in _shipped(f"{each}.config").items()}
+    users = detectors | parse_config("\n".join(options.fragments))
     pinned = users | _shipped("guest.config")
     settled = settle(start | _shipped("checks.config") | dict(given) | pinned)
 

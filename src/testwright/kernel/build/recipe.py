@@ -4,6 +4,7 @@ import hashlib
 import re
 from importlib import resources
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -12,6 +13,7 @@ from testwright.kernel.source import Snapshot, SourceTree
 
 SOURCE_ARCH = "x86"
 DRIVER_FOLDER = "testwright"
+RULES_FILE = "scripts/Makefile.lib"
 _OWN_VARIABLES = {"O", "M", "KBUILD_OUTPUT", "KBUILD_EXTMOD", "KCONFIG_CONFIG", "ARCH", "SRCARCH"}
 
 
@@ -29,6 +31,7 @@ class BuildOptions(BaseModel):
     fragments: tuple[str, ...] = ()
     llvm: bool = False
     make_arguments: tuple[str, ...] = ()
+    detectors: tuple[Literal["kcsan", "lockdep"], ...] = ()
 
     def check(self) -> None:
         if self.defconfig and self.config is not None:
@@ -69,12 +72,18 @@ class Recipe(BaseModel):
         return self.model_copy(update={"appendices": self.appendices | appendices})
 
 
-def overlay(source: SourceTree, appendices: dict[str, str]) -> dict[str, bytes]:
+def overlay(
+    source: SourceTree, appendices: dict[str, str], options: BuildOptions
+) -> dict[str, bytes]:
     """The files that a build sees in place of the source's: the appendices, and the driver."""
     driver = resources.files(__package__).joinpath("driver")
     additions = {f"{DRIVER_FOLDER}/{file.name}": file.read_text() for file in driver.iterdir()}
     additions["Kbuild"] = f"obj-y += {DRIVER_FOLDER}/\n"
+    additions |= appendices
+    if "kcsan" in options.detectors:
+        rules = resources.files(__package__).joinpath("kcsan.mk").read_text()
+        additions[RULES_FILE] = additions.get(RULES_FILE, "") + rules
     return {
         path: (source.read(path) + b"\n" if path in source else b"") + text.encode()
-        for path, text in (additions | appendices).items()
+        for path, text in additions.items()
     }

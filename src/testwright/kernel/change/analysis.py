@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from pydantic import BaseModel
@@ -11,10 +12,14 @@ from testwright.kernel.build.recipe import SOURCE_ARCH
 from testwright.kernel.change import suites
 from testwright.kernel.change.edits import Edit, Lines, edits_between, language_of
 from testwright.kernel.change.outline import Outline
+from testwright.kernel.change.targets import edits_of
 from testwright.kernel.maintainers import Maintainers
 from testwright.kernel.options import build_condition, kconfig_lines, makefile_lines
 from testwright.kernel.options.includers import includers
 from testwright.kernel.options.source import Source
+from testwright.kernel.scenes.catalogue import choose, options_of
+from testwright.kernel.scenes.scene import Scene
+from testwright.kernel.scenes.stored import store_scenes
 from testwright.kernel.sides import SIDES, Side
 from testwright.kernel.source import Revision, Snapshot, SourceTree
 
@@ -41,6 +46,10 @@ class Change(BaseModel):
     wishes: dict[Side, list[str]]
     """Conditions on the configuration, the most important first."""
     file_conditions: dict[str, str]
+    scenes: str = ""
+    """The key of those to set."""
+    targets: dict[str, list[int]] = {}
+    """If nothing changed, and functions are only to be stressed: the edits that stand for each."""
 
     def snapshot(self, side: Side) -> Snapshot:
         return self.revision.base if side == "base" else self.revision.head
@@ -49,7 +58,10 @@ class Change(BaseModel):
         return self.renames.get(path, path) if side == "base" else path
 
 
-def analyse(builder: Builder, revision: Revision) -> Change:
+def analyse(
+    builder: Builder, revision: Revision, scenes: Sequence[Scene] = (), targets: Sequence[str] = ()
+) -> Change:
+    """`scenes` are those to choose from."""
     sources = {"base": builder.source(revision.base), "head": builder.source(revision.head)}
     files, renames, edits = [], {}, []
     for changed in sources["base"].changed_files(sources["head"]):
@@ -68,6 +80,12 @@ def analyse(builder: Builder, revision: Revision) -> Change:
             found = _whole_file(paths)
         edits += found
 
+    by_target = {}
+    for target, found in edits_of(sources["head"], targets).items():
+        by_target[target] = list(range(len(edits), len(edits) + len(found)))
+        edits += found
+        files += {found[0].file} - {*files}
+
     native = [edit for edit in edits if not _NEVER_IN_THE_KERNEL.match(edit.file)]
     head = sources["head"]
     maintainers = Maintainers(head.text("MAINTAINERS") if "MAINTAINERS" in head else "")
@@ -78,12 +96,18 @@ def analyse(builder: Builder, revision: Revision) -> Change:
         subsystems={file: maintainers.subsystem(file) for file in files},
         edits=native,
         foreign_edits=[edit for edit in edits if _NEVER_IN_THE_KERNEL.match(edit.file)],
-        test_files=suites.select(head, _public_names(native, head)) if native else {},
+        test_files=suites.select(head, _public_names(native, head))
+        if native and not targets
+        else {},
         wishes={},
         file_conditions={},
+        targets=by_target,
     )
+    chosen = choose(scenes, {edit.file for edit in native if edit.is_c})
+    change.scenes = store_scenes(builder.context.artifacts, chosen)
     for side in SIDES:
-        change.wishes[side] = _wishes(change, side, sources[side])
+        wishes = _wishes(change, side, sources[side])
+        change.wishes[side] = list(dict.fromkeys([*wishes, *options_of(chosen)]))
     return change
 
 

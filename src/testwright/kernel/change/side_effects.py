@@ -16,16 +16,16 @@ from testwright.kernel.change.lexer import after_brackets, identifiers, is_name,
 from testwright.kernel.change.outline import Definition, Outline
 from testwright.kernel.sides import SIDES, Side
 
-_FREEING, _LOCKING = "what is freed", "locking"
+FREEING, LOCKING = "what is freed", "locking"
 # For each: the names that count anywhere, and those that count if the result is not used.
 # That tells free_page() from free_space().
 _UNSEEN_CALLS = {
-    _FREEING: (
+    FREEING: (
         r"__free|kref_(get|put)\w*|refcount_(inc|dec|add|sub)\w*",
         r"\w*free(?!z)\w*|_*put_(?!unaligned|user)\w+|(?!skb_put|nla_put)\w+_(put|get)"
         r"|[fdim]+put|get_(page|device|file|task_struct)|(\w+_)?(release|destroy)(_\w+)?",
     ),
-    _LOCKING: (
+    LOCKING: (
         r"(scoped_)?guard|\w*trylock\w*|\w*(lock|down\w*)_(interruptible|killable)\w*",
         r"(\w*_)?(un)?lock(_\w+)?|(up|down)(_read|_write)?|smp_\w*mb\w*|(dma_)?[rw]?mb|barrier"
         r"|\w+_(en|dis)able(_\w+)?|local_irq_\w+",
@@ -59,6 +59,7 @@ class _Effect(NamedTuple):
     why: str
     trace: object
     """All that decides what it does."""
+    kind: str
 
 
 def written_variables(code: str, variables: Collection[str]) -> list[str]:
@@ -67,20 +68,42 @@ def written_variables(code: str, variables: Collection[str]) -> list[str]:
     return [name for name in variables if name in written]
 
 
-def unseen_effect(edit: Edit, outlines: Mapping[Side, Outline], observed: Collection[str]) -> str:
-    """For a function that both sides have. `observed` are the variables that cases compare."""
-    base, head = (
-        next(f for f in outlines[side].functions if (f.first, f.last) == edit.on(side).span)
-        for side in SIDES
+class Watched(NamedTuple):
+    """What the tests that ran a function would have noticed, beyond its results."""
+
+    variables: Collection[str] = ()
+    paths: bool = False
+    """A path that keeps a lock or a reference, as real use shows by a hang, a report or a leak."""
+    frees: bool = False
+    locks: bool = False
+
+
+def changed_kinds(edit: Edit, outlines: Mapping[Side, Outline]) -> set[str]:
+    base, head = _both(edit, outlines)
+    before, after = (set(_effects(function, (), Watched())) for function in (base, head))
+    return {each.kind for each in before ^ after} | (
+        {LOCKING} if _moved_across_lock(base, head) else set()
     )
-    harmless = {*observed, *_constants(outlines["base"]), *_constants(outlines["head"])}
-    before, after = (list(_effects(function, harmless)) for function in (base, head))
+
+
+def unseen_effect(edit: Edit, outlines: Mapping[Side, Outline], watched: Watched) -> str:
+    """For a function that both sides have."""
+    base, head = _both(edit, outlines)
+    harmless = {*watched.variables, *_constants(outlines["base"]), *_constants(outlines["head"])}
+    before, after = (list(_effects(function, harmless, watched)) for function in (base, head))
     if before == after:
-        return _moved_across_lock(base, head)
+        return "" if watched.locks else _moved_across_lock(base, head)
     common = set(before) & set(after)
     differing = [each for each in after + before if each not in common]
     reordered = [b or a for a, b in itertools.zip_longest(before, after) if a != b]
     return (differing or reordered)[0].why
+
+
+def _both(edit: Edit, outlines: Mapping[Side, Outline]) -> list[Definition]:
+    return [
+        next(f for f in outlines[side].functions if (f.first, f.last) == edit.on(side).span)
+        for side in SIDES
+    ]
 
 
 def _constants(outline: Outline) -> list[str]:
@@ -88,7 +111,9 @@ def _constants(outline: Outline) -> list[str]:
     return [each.name for each in variables if _CONSTANT.match(each.code)]
 
 
-def _effects(function: Definition, harmless: Collection[str]) -> Iterator[_Effect]:
+def _effects(
+    function: Definition, harmless: Collection[str], watched: Watched
+) -> Iterator[_Effect]:
     steps = function.steps[1:]
     local = _locals(function)
     sources: dict[str, list[Step]] = {}
@@ -109,10 +134,14 @@ def _effects(function: Definition, harmless: Collection[str]) -> Iterator[_Effec
             if name not in local and name not in harmless and not found
         ]
         for why, words, what in found:
-            takes_values = what not in (_FREEING, _LOCKING)
+            takes_values = what not in (FREEING, LOCKING)
             inputs = takes_values and inputs_of(frozenset(local.intersection(words)))
-            yield _Effect(why, (words, step.around, tuple(jumps), inputs))
-            jumps = []
+            if takes_values or not watched.paths:
+                yield _Effect(why, (words, step.around, tuple(jumps), inputs), what)
+                jumps = []
+            # A reference that is kept to an object that lives on anyway is no leak to kmemleak.
+            elif not (watched.locks if what == LOCKING else watched.frees and "free" in words[0]):
+                yield _Effect(why, words, what)
         holds_something = holds_something or bool(found or any(map(_ALLOCATION.match, step.words)))
         # A way out, or a way in, decides whether the next effect undoes an earlier one.
         if holds_something and (step.words[0] in JUMPS or step.words[-1] == ":"):
@@ -133,7 +162,7 @@ def _moved_across_lock(base: Definition, head: Definition) -> str:
     before, after = _lock_sections(base), _lock_sections(head)
     for words, sections in after.items():
         if len(before.get(words, ())) == len(sections) and before[words] != sections:
-            return f"it moves a statement across a lock, and {_LOCKING} is not compared"
+            return f"it moves a statement across a lock, and {LOCKING} is not compared"
     return ""
 
 
@@ -143,7 +172,7 @@ def _lock_sections(function: Definition) -> dict[tuple[str, ...], list[int]]:
     passed = 0
     for step in function.steps[1:]:
         sections.setdefault(step.words, []).append(passed)
-        passed += sum(what == _LOCKING for what, _ in _unseen_calls(step.words))
+        passed += sum(what == LOCKING for what, _ in _unseen_calls(step.words))
     return sections
 
 

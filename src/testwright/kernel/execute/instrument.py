@@ -7,7 +7,7 @@ from importlib import resources
 from pydantic import BaseModel
 
 from testwright.kernel.build.builder import Builder
-from testwright.kernel.build.recipe import Recipe
+from testwright.kernel.build.recipe import RULES_FILE, Recipe
 from testwright.kernel.build.workspace import BuildFailure
 from testwright.kernel.generate.thunks import thunk
 from testwright.kernel.setups import Failure, Setups
@@ -68,4 +68,4 @@ def measured(recipe: Recipe, objects: Collection[str]) -> Recipe:
     rules = resources.files(__package__).joinpath("coverage.mk").read_text()
     plain = [path for path in objects if re.fullmatch(r"[\w./+-]+", path)]
     appendix = f"TESTWRIGHT_MEASURED := {' '.join(plain)}\n{rules}"
-    return recipe.plus({"scripts/Makefile.lib": appendix})
+    return recipe.plus({RULES_FILE: appendix})

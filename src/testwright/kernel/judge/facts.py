@@ -5,6 +5,9 @@ from pydantic import BaseModel
 from testwright.kernel.change.analysis import Change
 from testwright.kernel.execute.confirm import Confirmation
 from testwright.kernel.execute.execution import Execution
+from testwright.kernel.modules.outcome import Modules
+from testwright.kernel.selftests.outcome import Selftests
+from testwright.kernel.stress.record import Stress
 from testwright.kernel.survey.survey import Survey
 
 
@@ -13,3 +16,6 @@ class Facts(BaseModel):
     survey: Survey
     execution: Execution
     confirmation: Confirmation
+    stress: Stress = Stress()
+    selftests: Selftests = Selftests()
+    modules: Modules = Modules()

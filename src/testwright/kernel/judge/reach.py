@@ -2,26 +2,41 @@
 
 import functools
 from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
 
 from testwright.kernel.change.edits import Edit
 from testwright.kernel.change.outline import Outline
-from testwright.kernel.change.side_effects import unseen_effect
+from testwright.kernel.change.side_effects import Watched, unseen_effect
 from testwright.kernel.execute.meter import Lines
 from testwright.kernel.generate import notation
 from testwright.kernel.generate.target import Target
 from testwright.kernel.judge import obligations
 from testwright.kernel.judge.facts import Facts
 from testwright.kernel.judge.obligations import Obligation
+from testwright.kernel.judge.program_reach import why_programs_missed
 from testwright.kernel.sides import SIDES, Side
 from testwright.kernel.source import SourceTree
+from testwright.kernel.stress.aim import Span
 from testwright.kernel.survey.effects import Effect
 from testwright.records.check import Coverage, Reason, ReasonCode, SourceLine
 
 Gap = tuple[ReasonCode, str]
 
 
+class Need(NamedTuple):
+    """What has to run in one function."""
+
+    side: Side
+    function: str
+    span: Span
+    obligations: list[Obligation]
+
+
 class Reach:
-    def __init__(self, facts: Facts, sources: Mapping[Side, SourceTree]) -> None:
+    def __init__(
+        self, facts: Facts, sources: Mapping[Side, SourceTree], detectors: Collection[str] = ()
+    ) -> None:
+        self._detectors = detectors
         self._facts, self._execution = facts, facts.execution
         self._outline = functools.cache(
             lambda side, file: Outline(sources[side].text(file) if file in sources[side] else "")
@@ -32,6 +47,14 @@ class Reach:
         ]
         self.coverage = Coverage()
         self.reaching_suites: set[str] = set()
+        self.needs: dict[int, list[Need]] = {}
+        """By edit."""
+        self.untested: dict[int, Reason] = {}
+        self._beyond_calls = [
+            facts.stress.ran,
+            *facts.selftests.ran.values(),
+            *facts.modules.ran.values(),
+        ]
         self._flaws = {target.key: self._flaw(target) for target in facts.survey.targets}
 
     def weigh(self, crashing: Mapping[Side, Collection[int]]) -> None:
@@ -41,14 +64,20 @@ class Reach:
             targets = [t for t in self._facts.survey.targets if index in t.for_edits]
             sides = [s for s in self._execution.setups.sides if index not in crashing[s]]
             if edit.kind == "function":
-                gaps = self._function_gaps(edit, effect, targets, sides)
+                gaps = self._function_gaps(index, edit, effect, targets, sides)
             else:
-                gaps = self._declaration_gaps(edit, effect, targets)
-            if index not in crashing["head"]:
-                self.reasons += [_reason(edit, gap) for gap in (effect.gaps + gaps)[:1]]
+                gaps = self._declaration_gaps(index, edit, effect, targets)
+            if index not in crashing["head"] and (effect.gaps or gaps):
+                self.untested[index] = _reason(edit, (effect.gaps + gaps)[0])
+        # Of a file that is only to be stressed, any one function will do.
+        for indices in self._facts.change.targets.values():
+            all_missed = self.untested.keys() >= {*indices}
+            for index in indices[all_missed:]:
+                self.untested.pop(index, None)
+        self.reasons += self.untested.values()
 
     def _function_gaps(
-        self, edit: Edit, effect: Effect, targets: list[Target], sides: list[Side]
+        self, index: int, edit: Edit, effect: Effect, targets: list[Target], sides: list[Side]
     ) -> list[Gap]:
         gaps: list[Gap] = []
         # What used a deleted function has changed too, and is judged by itself.
@@ -62,19 +91,42 @@ class Reach:
             if not effect.gaps:
                 self._count(side, lines.file, lines.text, needed, replaced=bool(edit.head.text))
             if not effect.identical:
-                gaps += self._unmet(side, lines.file, edit.name, needed, targets)
+                need = Need(side, edit.name, Span(lines.file, *lines.span), needed)
+                gaps += self._unmet(index, need, targets)
             elif _has_counters(lines.span, executable) and obligations.compiled_away(
                 outline, needed
             ):
                 gaps.append(("not-built", "the compiler drops these lines in this configuration"))
         if not effect.identical and edit.base.span and edit.head.span:
             outlines = {side: self._outline(side, edit.on(side).file) for side in SIDES}
-            observed = [each.name for target in targets for each in target.interface.variables]
-            if unseen := unseen_effect(edit, outlines, observed):
+            if unseen := unseen_effect(edit, outlines, self._watched(index, targets)):
                 gaps.append(("unmeasurable", unseen))
         return gaps + self._unsteady(targets)
 
-    def _declaration_gaps(self, edit: Edit, effect: Effect, targets: list[Target]) -> list[Gap]:
+    def _watched(self, index: int, targets: list[Target]) -> Watched:
+        stress, modules = self._facts.stress, self._facts.modules
+
+        def all_ran_in(runs: Iterable[Lines]) -> bool:
+            return all(
+                each.met_by & _union(runs, need.side, need.span.file)
+                for need in self.needs.get(index, [])
+                for each in need.obligations
+            )
+
+        in_programs = stress.leaks_checked and all_ran_in([stress.ran])
+        in_use = in_programs or (modules.leaks_checked and all_ran_in(modules.ran.values()))
+        return Watched(
+            variables=[each.name for target in targets for each in target.interface.variables],
+            paths=in_use,
+            frees=in_use,
+            locks=in_programs
+            and bool(stress.schedules)
+            and {"kcsan", "lockdep"} <= {*self._detectors},
+        )
+
+    def _declaration_gaps(
+        self, index: int, edit: Edit, effect: Effect, targets: list[Target]
+    ) -> list[Gap]:
         # gcov cannot see a macro or a type, so a suite that was chosen for one counts as its test.
         test_files = self._facts.change.test_files
         self.reaching_suites |= {
@@ -92,19 +144,20 @@ class Reach:
             spans = [(d.first, d.last) for d in outline.functions if d.name == user.name]
             span = max(spans, key=lambda each: sum(each[0] <= n <= each[1] for n in executable))
             needed = obligations.for_uses(outline, span, user.through, executable)
-            for code, why in self._unmet("head", user.file, user.name, needed, targets):
+            need = Need("head", user.name, Span(user.file, *span), needed)
+            for code, why in self._unmet(index, need, targets):
                 gaps.append((code, f"it changes {user.name}() in {user.file}: {why}"))
         return gaps + self._unsteady(targets)
 
-    def _unmet(
-        self, side: Side, file: str, function: str, needed: list[Obligation], targets: list[Target]
-    ) -> list[Gap]:
+    def _unmet(self, index: int, need: Need, targets: list[Target]) -> list[Gap]:
+        self.needs.setdefault(index, []).append(need)
+        side, function, file, needed = need.side, need.function, need.span.file, need.obligations
         runners = {key: called.ran for key, called in self._execution.called.items()}
         sound = [ran for key, ran in runners.items() if not self._flaws[key]]
         sound += [
             self._execution.ran_in_suites[s.name] for s in self._execution.suites if not s.unstable
         ]
-        compared = _union(sound, side, file)
+        compared = _union([*sound, *self._beyond_calls], side, file)
         missing = [each for each in needed if not each.met_by & compared]
         if not missing:
             return []
@@ -124,6 +177,11 @@ class Reach:
             why = f"no test ran line{plural} {', '.join(numbers[:6])}{where}"
         elif not self._executable(side, file) and any(t.name == function for t in targets):
             code, why = "unmeasurable", f"{function}() is built without coverage"
+        elif code == "not-reached" and index in self._facts.stress.edits:
+            why += f"; {why_programs_missed(self._facts.stress, side, need.span)}"
+        out_of_time = self._facts.stress.ran_out and index in self._facts.stress.edits
+        if code == "not-reached" and out_of_time:
+            return [("budget", f"the budget ran out, and {why}")]
         return [(code, why)]
 
     def _why_unreached(self, file: str, function: str, targets: list[Target]) -> Gap:
@@ -210,11 +268,15 @@ class Reach:
                     self.coverage.not_run.append(line)
 
     def _executable(self, side: Side, file: str) -> set[int]:
-        return _union([self._execution.executable], side, file)
+        return _union([self._execution.executable], side, file) or _union(
+            [self._facts.modules.executable], side, file
+        )
 
     def _ran(self, side: Side, file: str) -> set[int]:
         everything = [called.ran for called in self._execution.called.values()]
-        return _union([*everything, *self._execution.ran_in_suites.values()], side, file)
+        return _union(
+            [*everything, *self._execution.ran_in_suites.values(), *self._beyond_calls], side, file
+        )
 
 
 def _has_counters(span: tuple[int, int], executable: Iterable[int]) -> bool:

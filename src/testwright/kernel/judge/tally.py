@@ -57,7 +57,45 @@ def tests_run(facts: Facts, reaching_suites: Collection[str]) -> list[TestResult
                     input_class=trial.input_class,
                 )
             )
-    return results
+    return results + _programs_run(facts) + facts.selftests.results + facts.modules.results
+
+
+def _programs_run(facts: Facts) -> list[TestResult]:
+    change, stress = facts.change, facts.stress
+    names = {(e.file, e.head.span): e.name for e in change.edits if e.kind == "function"}
+    home = change.edits[stress.edits[0]].file if stress.edits else ""
+    results = [
+        TestResult(
+            suite="programs",
+            name=sample.name,
+            subsystem=change.subsystems.get(sample.span.file, change.subsystems[home]),
+            type="fuzz" if sample.stresses else "integration",
+            generated=True,
+            base="pass" if sample.has_base else "absent",
+            head="pass",
+            function=names.get((sample.span.file, sample.span[1:])),
+            input=sample.program,
+            input_class=sample.input_class,
+        )
+        for sample in stress.samples
+    ]
+    return results + [
+        TestResult(
+            suite="programs",
+            name=f"{witness.symptom}_{number}",
+            subsystem=change.subsystems[home],
+            type="fuzz" if witness.conditions else "integration",
+            generated=True,
+            base="fail"
+            if witness.side == "base"
+            else "pass"
+            if "base" in witness.outputs
+            else "absent",
+            head="fail" if witness.side == "head" else "pass",
+            input=witness.program,
+        )
+        for number, witness in enumerate(stress.witnesses, 1)
+    ]
 
 
 def functions_called(facts: Facts) -> list[TestedFunction]:

@@ -9,11 +9,13 @@ from pydantic import BaseModel
 from testwright.kernel.build.builder import Builder
 from testwright.kernel.build.workspace import BuildFailure
 from testwright.kernel.generate import kunit
-from testwright.kernel.judge import findings, tally
+from testwright.kernel.judge import findings, module_findings, selftest_findings, tally
 from testwright.kernel.judge.accepted import ACCEPTABLE
 from testwright.kernel.judge.call_findings import CallFindings
 from testwright.kernel.judge.facts import Facts
 from testwright.kernel.judge.findings import Draft
+from testwright.kernel.judge.program_findings import ProgramFindings
+from testwright.kernel.judge.program_reach import notes_of, reasons_of, search_of
 from testwright.kernel.judge.reach import Reach
 from testwright.kernel.replay import REPLAY_FILE, Replay
 from testwright.kernel.sides import SIDES
@@ -25,6 +27,7 @@ from testwright.records.check import (
     Finding,
     FindingKind,
     Reason,
+    Search,
     Tests,
     Verdict,
     worst,
@@ -51,14 +54,22 @@ def judge(builder: Builder, facts: Facts, policy: Policy) -> CheckResult:
             impact=facts.survey.impact,
             options=[f"CONFIG_{name}={value}" for name, value in setups.assigned.items()],
         ),
-        notes=setups.notes + facts.confirmation.notes,
+        notes=[
+            *setups.notes,
+            *facts.confirmation.notes,
+            *notes_of(facts.stress),
+            *facts.selftests.notes,
+            *facts.modules.notes,
+        ],
+        search=search_of(facts.stress),
+        seconds={f"kernel.stress.{name}": each for name, each in facts.stress.seconds.items()},
     )
     if len(setups.failures) == len(SIDES):
         return _neither_side_works(builder, facts, result)
 
     sources = {side: builder.source(change.snapshot(side)) for side in SIDES}
     drafts = [findings.of_failure(side, failure) for side, failure in setups.failures.items()]
-    reach = Reach(facts, sources)
+    reach = Reach(facts, sources, builder.options.detectors)
     if setups.sides:
         calls = CallFindings(facts)
         drafts += calls.drafts
@@ -69,7 +80,11 @@ def judge(builder: Builder, facts: Facts, policy: Policy) -> CheckResult:
                 why = f"the KUnit suite {suite.name} fails, and there is no base to compare with"
                 reach.reasons.append(Reason(code="unmeasurable", detail=why, file=suite.file))
         drafts += [findings.of_boot_fault(*each) for each in facts.execution.boot_faults.items()]
-        reach.weigh(calls.crashing)
+        programs = ProgramFindings(facts)
+        drafts += programs.drafts + selftest_findings.drafts(facts.selftests)
+        drafts += module_findings.drafts(facts.modules)
+        reach.weigh({side: calls.crashing[side] | programs.crashing[side] for side in SIDES})
+        reach.reasons += reasons_of(facts.stress) + facts.selftests.reasons + facts.modules.reasons
         result.tests = Tests.summarise(tally.tests_run(facts, reach.reaching_suites))
         result.functions = tally.functions_called(facts)
     result.reasons, result.coverage = reach.reasons, reach.coverage
@@ -93,6 +108,10 @@ def judge(builder: Builder, facts: Facts, policy: Policy) -> CheckResult:
         if not generated.witness and generated.trials:
             name = f"suite/{change.revision.head.tree_id[:8]}/{kunit.file_name(generated.name)}"
             result.suite.append(_keep(builder, result, name, generated.source))
+    for name, text in facts.stress.sources.items():
+        result.suite.append(
+            _keep(builder, result, f"suite/{change.revision.head.tree_id[:8]}/{name}", text)
+        )
 
     verdicts: list[Verdict] = [finding.verdict for finding in result.findings]
     result.verdict = worst([*verdicts, "inconclusive" if result.reasons else "pass"])
@@ -133,6 +152,7 @@ def combine(run_id: str, steps: Sequence[CheckResult], notes: Sequence[str]) -> 
                 for part in ("files", "functions", "subsystems", "options")
             },
         ),
+        search=Search.total([step.search for step in steps]),
         functions=[function for step in steps for function in step.functions],
         notes=list(dict.fromkeys([*notes, *(note for step in steps for note in step.notes)])),
         suite=[name for step in steps for name in step.suite],
@@ -160,7 +180,8 @@ def _keep_files(
         tree=policy.tree,
         options=builder.options,
         snapshots={side: facts.change.snapshot(side) for side in SIDES},
-        recipes=facts.confirmation.recipes if draft.generated else recipes,
+        recipes=draft.recipes or (facts.confirmation.recipes if draft.generated else recipes),
+        test=draft.test,
         wishes=facts.change.wishes["head"],
         suite=draft.suite,
     ).model_dump_json()
@@ -205,6 +226,8 @@ def _summary(result: CheckResult, facts: Facts) -> str:
     if result.verdict == "inconclusive":
         count = len(result.reasons)
         return f"{count} part{'s' * (count > 1)} of the change could not be tested."
+    if facts.change.targets:
+        return "Nothing went wrong under stress."
     if not facts.change.edits:
         return "Only comments and documentation changed."
     fixed = [each.title for each in result.findings if each.kind == "fixed"]
@@ -216,6 +239,6 @@ def _summary(result: CheckResult, facts: Facts) -> str:
         return f"{fixed[0]}. Head was tested alone."
     if fixed:
         return f"{fixed[0]}, and nothing else differs."
-    if any(each.role == "new" for each in result.functions):
+    if facts.stress.new_calls or any(each.role == "new" for each in result.functions):
         return "The changed code ran, and nothing differs; what is new has no base to compare with."
     return "The changed code ran and behaved as before."

@@ -23,6 +23,7 @@ from testwright.kernel.programs.traits import Resource, changes_the_process, mad
 from testwright.kernel.routes.constants import read_constants
 from testwright.kernel.routes.graph import Routes, find_routes
 from testwright.kernel.routes.signatures import Signature, read_signatures
+from testwright.kernel.scenes.catalogue import SHIPPED
 from testwright.kernel.scenes.scene import DEFAULT_FOLDER, Scene
 from testwright.kernel.survey.units import built_units
 
@@ -42,7 +43,7 @@ class Library:
         routes: Routes,
     ) -> None:
         self.signatures = {n: s for n, s in signatures.items() if n not in traits().never}
-        self.constants, self.routes = constants, routes
+        self.constants, self.routes, self.scenes = constants, routes, scenes
         self.examples: list[Program] = []
         """Those of the scenes that were set for the change come first."""
         self.particular: set[Program] = set()
@@ -54,12 +55,16 @@ class Library:
             for name, signature in signatures.items()
             if any(_TAKES_A_PATH.search(each.name) for each in signature.parameters)
         } | {"bind", "chdir", "getcwd", "fsconfig"}
-        for scene in sorted(scenes, key=lambda scene: not scene.files):
+        for scene in sorted(scenes, key=lambda scene: (not is_users(scene), not scene.files)):
             self._add(scene)
         self._familiar = {call.name for each in self.examples for call in each.calls}
 
     def parse(self, text: str, given: tuple[str, ...] = ()) -> Program:
         return language.parse(text, self.constants.values, given)
+
+    def is_familiar(self, call: str) -> bool:
+        """Whether some example makes it."""
+        return call in self._familiar
 
     def fits(self, program: Program) -> bool:
         """Whether the interpreter has room for it, and the kernel has its calls."""
@@ -130,7 +135,11 @@ class Library:
             folders = [scene.folder] if scene.mounts or not on_files else self.folders
             copies = [replace(program, folder=folder) for folder in folders]
             self.examples += copies
-            self.particular.update(copies if scene.files else ())
+            self.particular.update(copies if scene.files or is_users(scene) else ())
+
+
+def is_users(scene: Scene) -> bool:
+    return not (SHIPPED / f"{scene.name}.toml").exists()
 
 
 def open_library(

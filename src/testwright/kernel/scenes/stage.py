@@ -48,6 +48,7 @@ def staged(
     cpus: int = 1,
     kernel_arguments: Sequence[str] = (),
     prepare: Callable[[Machine], None] | None = None,
+    gdb_port: int | None = None,
 ) -> Iterator[Stage]:
     """`scenes` come after those that they include. Raises `BootFailure`."""
     failed: dict[str, str] = {}
@@ -64,6 +65,7 @@ def staged(
                 context,
                 kernel,
                 userland,
+                gdb_port,
                 hardware=_hardware_of(possible, cpus),
                 kernel_arguments=[*_arguments_of(possible), *kernel_arguments],
             )

@@ -73,3 +73,8 @@ class Run:
     @property
     def complete(self) -> bool:
         return self.status in ("finished", "died") and not self.fault
+
+    @property
+    def ends_the_stage(self) -> bool:
+        """Whether the guest must be restored after it."""
+        return bool(self.fault) or self.scene_broken or self.status == "lost"

@@ -1,7 +1,7 @@
 """A guest with its scenes set, which runs batches of programs."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from testwright.environments.guest import GuestLost
@@ -17,9 +17,10 @@ from testwright.kernel.scenes.scene import Scene
 from testwright.kernel.scenes.stage import Stage, staged
 from testwright.kernel.stress import wire
 from testwright.kernel.stress.attempt import Attempt, FaultKind, Run
+from testwright.tool import Context
 
 INTERPRETER_FOLDER = Path(__file__).with_name("interpreter")
-BATCH = 128
+_BATCH = 128
 _INTERPRETER = "/testwright-interpreter"
 _FEED_HEADER = Path(build.__file__).with_name("driver") / "feed.h"
 _DEBUG = "/sys/kernel/debug"
@@ -28,8 +29,8 @@ _MOST_BATCH_BYTES = 8 * 2**20
 
 
 class Rig:
-    def __init__(self, stage: Stage, library: Library) -> None:
-        self.stage, self.library = stage, library
+    def __init__(self, context: Context, stage: Stage, library: Library) -> None:
+        self.context, self.stage, self.library = context, stage, library
         self.machine = stage.machine
         self.programs_run = 0
         self.since_reset = 0
@@ -44,44 +45,35 @@ class Rig:
     def attempt_all(self, attempts: Sequence[Attempt]) -> list[Run]:
         runs: list[Run] = []
         while len(runs) < len(attempts):
-            runs += self.attempt(attempts[len(runs) :])
+            *earlier, last = self.attempt(attempts[len(runs) :])
+            if last.fault and any(run.status == "lost" for run in earlier):
+                earlier = self.attempt_all(attempts[len(runs) : len(runs) + len(earlier)])
+            runs += [*earlier, last]
         return runs
 
-    def attempt(self, attempts: Sequence[Attempt], *, first_tag: int = 0) -> list[Run]:
+    def attempt(self, attempts: Sequence[Attempt]) -> list[Run]:
         """Up to and including the first that ends in a fault, after which the guest is restored."""
         runs: list[Run] = []
         while len(runs) < len(attempts) and not (runs and runs[-1].fault):
-            runs += self._batch(attempts[len(runs) : len(runs) + BATCH], first_tag + len(runs))
+            runs += self.one_batch(attempts[len(runs) :], first_tag=len(runs))
             last = runs[-1]
-            if last.fault and len(attempts) == 1 and not last.fault.state:
+            if last.fault and attempts[-1].thorough and not last.fault.state:
                 last.fault.state = self.machine.state()
-            if last.fault or last.scene_broken or last.status == "lost":
+            if last.ends_the_stage:
                 self.reset()
         return runs
 
-    def alone(self, attempt: Attempt) -> Run:
-        """In a pristine kernel."""
+    def afresh(self, attempts: Sequence[Attempt]) -> list[Run]:
+        """As `attempt`, in a pristine kernel, and with the last one thorough."""
         self.reset()
-        return self.attempt([attempt._replace(thorough=True)])[0]
+        return self.attempt([*attempts[:-1], attempts[-1]._replace(thorough=True)])
 
-    def fault_settings(self, kind: FaultKind) -> dict[str, str]:
-        """fail-nth counts all chances, so those of the other kinds are filtered out first."""
-        settings = {
-            f"{_DEBUG}/failslab/ignore-gfp-wait": "N",
-            f"{_DEBUG}/failslab/cache-filter": "N" if kind == "slab" else "Y",
-            f"{_DEBUG}/fail_page_alloc/ignore-gfp-wait": "N",
-            f"{_DEBUG}/fail_page_alloc/ignore-gfp-highmem": "N",
-            f"{_DEBUG}/fail_page_alloc/min-order": "0" if kind == "page" else "99",
-        }
-        for disk in self.stage.disks.values():
-            settings[f"/sys/block/{disk}/make-it-fail"] = str(int(kind == "io"))
-        return settings
-
-    def _batch(self, attempts: Sequence[Attempt], first_tag: int) -> list[Run]:
+    def one_batch(self, attempts: Sequence[Attempt], first_tag: int = 0) -> list[Run]:
+        """As many as one start of the interpreter gets through. It restores nothing."""
         requests: list[bytes] = []
         kind: FaultKind | None = None
         size, timeout = 0, float(_SECONDS_A_BATCH)
-        for attempt in attempts:
+        for attempt in attempts[:_BATCH]:
             wanted = attempt.injection.kind if attempt.injection else kind
             if (kind and wanted != kind) or size > _MOST_BATCH_BYTES:
                 break
@@ -92,7 +84,7 @@ class Rig:
                 attempt.schedule.rounds if attempt.schedule else 0
             )
         timeout += wire.PATIENCE_SECONDS[any(each.thorough for each in attempts)]
-        settings = self.fault_settings(kind).items() if kind else ()
+        settings = fault_settings(kind, self.stage.disks.values()).items() if kind else ()
         command = [_INTERPRETER, *(word for pair in settings for word in pair)]
         try:
             done = self.machine.guest.run(command, stdin=b"".join(requests), timeout=timeout)
@@ -109,7 +101,7 @@ class Rig:
         # One that killed the interpreter took the batch's replies along.
         runs = list(wire.decode(done.stdout))[: len(requests)] or [Run("lost")]
         for index, run in enumerate(runs):
-            run.fault = _fault_in(run)
+            run.fault = _fault_in(run, attempts[index])
             if run.fault:
                 runs = runs[: index + 1]
                 break
@@ -154,13 +146,24 @@ def rigged(
             prepare=prepare,
         ) as stage,
     ):
-        yield Rig(stage, library)
+        yield Rig(context, stage, library)
 
 
-def _fault_in(run: Run) -> Fault | None:
+def fault_settings(kind: FaultKind, disks: Iterable[str]) -> dict[str, str]:
+    """fail-nth counts all chances, so those of the other kinds are filtered out first."""
+    return {
+        f"{_DEBUG}/failslab/ignore-gfp-wait": "N",
+        f"{_DEBUG}/failslab/cache-filter": "N" if kind == "slab" else "Y",
+        f"{_DEBUG}/fail_page_alloc/ignore-gfp-wait": "N",
+        f"{_DEBUG}/fail_page_alloc/ignore-gfp-highmem": "N",
+        f"{_DEBUG}/fail_page_alloc/min-order": "0" if kind == "page" else "99",
+    } | {f"/sys/block/{disk}/make-it-fail": str(int(kind == "io")) for disk in disks}
+
+
+def _fault_in(run: Run, attempt: Attempt) -> Fault | None:
     if fault := run.log and reported_fault(run.log):
         return fault
-    if run.status == "stuck":
-        title = "a process cannot be killed"
+    if run.status == "stuck" or (run.status == "slow" and attempt.thorough):
+        title = f"a call does not return within {wire.PATIENCE_SECONDS[attempt.thorough]:g} s"
         return Fault(hang=True, title=title, console=run.log, state="")
     return None

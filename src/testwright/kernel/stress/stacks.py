@@ -7,6 +7,7 @@ import re
 _FRAME = re.compile(
     r"^(?:\[[ \d.]+\])?\s*(?:\[<\w+>\] )?([A-Za-z_]\w*)[\w.]*\+0x", flags=re.MULTILINE
 )
+_SITE_DEPTH = 3
 _PLUMBING = re.compile(
     r"_*(dump_stack\w*|should_fail\w*|fail_dump|kmemleak_\w+|create_object|slab_\w*alloc\w*"
     r"|(do_)?k[vmzcre]*(alloc|dup)\w*|k(str|mem)n?dup\w*|kvasprintf\w*|kmem_cache_\w*alloc\w*"
@@ -17,3 +18,8 @@ _PLUMBING = re.compile(
 
 def callers(stack: str) -> list[str]:
     return list(itertools.dropwhile(_PLUMBING.fullmatch, _FRAME.findall(stack)))
+
+
+def injection_site(log: str) -> tuple[str, ...]:
+    """It stands for an injected fault on both sides, where its count may differ."""
+    return tuple(callers(log.partition("FAULT_INJECTION")[2])[:_SITE_DEPTH])

@@ -112,8 +112,9 @@ class Evidence:
         if side not in self.setups.sides:
             return
         recipe = self.setups.recipes[side]
+        trusted = recipe.source == self.change.revision.base
         try:
-            self.build_logs[side] = self.builder.objects(recipe, side, trusted=side == "base")
+            self.build_logs[side] = self.builder.objects(recipe, side, trusted=trusted)
         except BuildFailure as failure:
             self.setups.failures[side] = Failure(stage="build", output=failure.output)
             return

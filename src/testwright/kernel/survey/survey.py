@@ -43,7 +43,8 @@ class Survey(BaseModel):
         return edited | {each.file for effect in self.effects for each in effect.affected}
 
 
-def survey(builder: Builder, change: Change, setups: Setups) -> Survey:
+def survey(builder: Builder, change: Change, setups: Setups, *, calls: bool = True) -> Survey:
+    """Without `calls`, nothing is chosen for KUnit or to be called directly."""
     result = Survey(setups=setups.model_copy(deep=True), impact=_impact(change, users=0))
     if not setups.sides:
         return result
@@ -54,13 +55,14 @@ def survey(builder: Builder, change: Change, setups: Setups) -> Survey:
     result.warnings = _new_warnings(evidence)
     result.effects = [effect_of(edit, evidence) for edit in change.edits]
     chooser = TargetChooser(evidence)
-    chooser.choose(change.edits, result.effects)
+    if calls:
+        chooser.choose(change.edits, result.effects)
     for index in chooser.left_out:
         result.effects[index].gaps.append(("budget", "the change has too many functions to call"))
     result.targets = list(chooser.targets.values())
     result.uncallable = list(chooser.uncallable.values())
     result.preamble = evidence.preamble
-    result.test_files = [path for path in change.test_files if _is_built(path, evidence)]
+    result.test_files = [path for path in change.test_files if calls and _is_built(path, evidence)]
 
     units = {target.unit for target in result.targets}
     for edit, effect in zip(change.edits, result.effects, strict=True):

@@ -1,0 +1,35 @@
+"""What a check says about its programs, apart from their findings."""
+
+from testwright.kernel.sides import Side
+from testwright.kernel.stress.aim import Span
+from testwright.kernel.stress.record import Stress
+from testwright.records.check import Reason, Search
+
+
+def why_programs_missed(stress: Stress, side: Side, span: Span) -> str:
+    if stress.obstacle or not stress.programs:
+        return stress.obstacle or "no program was run"
+    count = f"{stress.programs:,} system-call programs"
+    if span in stress.entered.get(side, ()):
+        return f"{count} entered the function, but not these lines"
+    if any(each.side == "head" and each.fault for each in stress.witnesses):
+        return "the search ended at a crash"
+    way = ", ".join(f"{name}()" for name in stress.calls_on_the_way)
+    return f"none of {count} entered it" + (f", though {way} may lead there" if way else "")
+
+
+def reasons_of(stress: Stress) -> list[Reason]:
+    return [
+        *(Reason(code="flaky", detail=doubt) for doubt in stress.doubts),
+        *(Reason(code="budget", detail=f"the budget ran out: {left}") for left in stress.left),
+    ]
+
+
+def notes_of(stress: Stress) -> list[str]:
+    notes = [f"The scene {name} was not set: {why}." for name, why in stress.unset_scenes.items()]
+    notes += [f"{name}() is a new system call, and ran on head alone." for name in stress.new_calls]
+    return notes + stress.notes
+
+
+def search_of(stress: Stress) -> Search:
+    return Search.model_validate(stress.model_dump(include=set(Search.model_fields)))

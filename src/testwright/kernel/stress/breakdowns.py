@@ -1,0 +1,160 @@
+"""From a crash or hang in a batch to the smallest program that repeats it on one side alone."""
+
+import collections
+from collections.abc import Sequence
+from dataclasses import replace
+
+from testwright.kernel.generate.trial import Fault
+from testwright.kernel.programs.language import show, show_call
+from testwright.kernel.sides import SIDES, Side
+from testwright.kernel.stress.attempt import Attempt, Run
+from testwright.kernel.stress.lab import Lab
+from testwright.kernel.stress.record import ProgramWitness
+from testwright.kernel.stress.search import Outcome
+from testwright.kernel.stress.shrink import Marked, shrunk
+from testwright.kernel.stress.stacks import injection_site
+from testwright.kernel.stress.standalone import Reproducer
+
+WHAT_FAILS = {"slab": "allocation", "page": "page allocation", "io": "block request"}
+_SHRINKING_ROUNDS = {"crash": 4, "hang": 1}
+_TRIES_A_SIGNATURE = 2
+# A kernel makes some allocations only once, so the count of one differs from run to run.
+_DRIFT = 6
+
+
+def signature_of(fault: Fault) -> str:
+    return fault.crash.signature if fault.crash and not fault.hang else "hang"
+
+
+def other_than(side: Side) -> Side:
+    return SIDES[side == "base"]
+
+
+class Breakdowns:
+    def __init__(self, lab: Lab) -> None:
+        self._lab = lab
+        self._tries: collections.Counter[tuple[Side, str]] = collections.Counter()
+        self.old_news: dict[str, str] = {}
+        """Titles by signature, of what the base does too."""
+
+    def consider(self, outcomes: Sequence[Outcome]) -> None:
+        """A batch ends with its first fault."""
+        last = outcomes[-1]
+        faults = {side: run.fault for side, run in last.runs.items() if run.fault}
+        if len(faults) == 2:
+            self.old_news |= {signature_of(fault): fault.title for fault in faults.values()}
+        for side, fault in faults.items():
+            self.follow_up(side, [each.attempt for each in outcomes], fault)
+        for outcome in outcomes:
+            slow = [side for side, run in outcome.runs.items() if run.status == "slow"]
+            if len(slow) == 1 and any(outcome.spans.values()):
+                hang = Fault(hang=True, title="", console="", state="")
+                self.follow_up(slow[0], [outcome.attempt], hang)
+
+    def follow_up(self, side: Side, attempts: Sequence[Attempt], fault: Fault) -> None:
+        """`attempts` are what ran before it, the likeliest cause last."""
+        lab, signature = self._lab, signature_of(fault)
+        self._tries[side, signature] += 1
+        if (
+            (signature in self.old_news and not fault.hang)
+            or self._tries[side, signature] > _TRIES_A_SIGNATURE
+            or any(w.fault and signature_of(w.fault) == signature for w in lab.result.witnesses)
+        ):
+            return
+        lab.progress(f"Confirming on {side}: {fault.title or 'a slow call'}")
+        found = self._culprit(side, attempts, alone=fault.hang)
+        if found and lab.has_base(found[0].program):
+            if both := self._shows(other_than(side), found[0]):
+                self.old_news |= {signature_of(each): each.title for each in (fault, both[1])}
+                return
+        elif found and side == "base":
+            return
+        works = found and self._report(side, *found)
+        if not works and side == "head" and (found or not fault.hang):
+            lab.doubt(f"head alone reported {fault.title or 'a hang'}, which does not repeat")
+
+    def _culprit(
+        self, side: Side, attempts: Sequence[Attempt], *, alone: bool
+    ) -> tuple[Attempt, Fault] | None:
+        """What is left to RCU or to a worker goes wrong while a later program runs."""
+        rig = self._lab.rigs[side]
+        if (found := self._shows(side, attempts[-1])) or alone or len(attempts) == 1:
+            return found
+        if not rig.afresh(attempts)[-1].fault:
+            return None
+        while len(attempts) > 1:
+            halves = attempts[len(attempts) // 2 :], attempts[: len(attempts) // 2]
+            if not (half := next((each for each in halves if rig.afresh(each)[-1].fault), None)):
+                break
+            attempts = half
+        calls = tuple(call for attempt in attempts for call in attempt.program.calls)
+        joined = replace(attempts[-1].program, calls=calls)
+        if len(attempts) == 1:
+            return self._shows(side, attempts[0])
+        return self._shows(side, Attempt(joined)) if self._lab.library.fits(joined) else None
+
+    def _shows(self, side: Side, attempt: Attempt) -> tuple[Attempt, Fault] | None:
+        attempts = _sweep(attempt)
+        runs = self._lab.rigs[side].afresh(attempts)
+        return (attempts[len(runs) - 1], runs[-1].fault) if runs[-1].fault else None
+
+    def _report(self, side: Side, attempt: Attempt, fault: Fault) -> bool:
+        lab, symptom = self._lab, "hang" if fault.hang else "crash"
+        lab.progress(f"Minimising: {fault.title}")
+        injection = attempt.injection
+
+        def attempt_of(marked: Marked) -> Attempt:
+            moved = injection and injection._replace(call=marked.call or 0)
+            return Attempt(marked.program, moved)
+
+        def first_showing(candidates: Sequence[Marked]) -> int | None:
+            tries = [
+                (i, each)
+                for i, marked in enumerate(candidates)
+                for each in _sweep(attempt_of(marked))
+            ]
+            runs = lab.rigs[side].afresh([each for _, each in tries])
+            same = runs[-1].fault and signature_of(runs[-1].fault) == signature_of(fault)
+            return tries[len(runs) - 1][0] if same else None
+
+        start = Marked(attempt.program, injection.call if injection else None)
+        small = shrunk(start, lab.library, first_showing, _SHRINKING_ROUNDS[symptom])
+        if small != start and (again := self._shows(side, attempt_of(small))):
+            attempt, fault = again
+        program, injection = attempt.program, attempt.injection
+        # The side that survives shows which changed functions are on the way.
+        runs: dict[Side, Run] = {
+            each: lab.rigs[each].afresh([attempt])[0] for each in lab.sides if each != side
+        }
+        witness = ProgramWitness(
+            symptom="hang" if fault.hang else "crash",
+            side=side,
+            title=fault.title,
+            program=show(program),
+            call=show_call(program.calls[injection.call if injection else -1]),
+            conditions=conditions_of(attempt, next((run.log for run in runs.values()), "")),
+            fault=fault,
+            spans=lab.spans_of(runs),
+        )
+        reproducer = Reproducer(
+            program,
+            f"does not end in: {fault.title}",
+            injection=injection and injection._replace(nth=injection.nth + _DRIFT),
+        )
+        return lab.report(witness, reproducer)
+
+
+def conditions_of(attempt: Attempt, log: str) -> str:
+    if not attempt.injection:
+        return ""
+    kind, call, nth = attempt.injection
+    where = "".join(f" (in {name}())" for name in injection_site(log)[:1])
+    return f"{WHAT_FAILS[kind]} {nth} of {attempt.program.calls[call].name}() fails{where}"
+
+
+def _sweep(attempt: Attempt) -> list[Attempt]:
+    injection = attempt.injection
+    if not injection:
+        return [Attempt(attempt.program)]
+    counts = range(max(injection.nth - _DRIFT, 1), injection.nth + _DRIFT + 1)
+    return [Attempt(attempt.program, injection._replace(nth=nth)) for nth in counts]

@@ -1,0 +1,224 @@
+"""Fails each allocation or block request of a call in turn, on both sides."""
+
+import collections
+import functools
+import time
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from testwright.kernel.programs.integrity import Check
+from testwright.kernel.programs.language import show, show_call
+from testwright.kernel.programs.program import Program
+from testwright.kernel.sides import Side, on_each
+from testwright.kernel.stress import differences
+from testwright.kernel.stress.attempt import Attempt, FaultKind, Injection, Run
+from testwright.kernel.stress.breakdowns import Breakdowns, conditions_of, other_than, signature_of
+from testwright.kernel.stress.differences import RESULT, Difference
+from testwright.kernel.stress.lab import Lab
+from testwright.kernel.stress.record import ProgramWitness
+from testwright.kernel.stress.stacks import injection_site
+from testwright.kernel.stress.standalone import Expectation, Reproducer
+
+MOST_FAULTS_A_CALL = 60
+_FIRST_STRIDE = 4
+_MOST_BREAKDOWNS_A_SWEEP = 2
+
+
+class Point(NamedTuple):
+    """A call into which faults of one kind are injected."""
+
+    program: Program
+    call: int
+    kind: FaultKind
+
+    def attempt(self, nth: int) -> Attempt:
+        return Attempt(self.program, Injection(self.kind, self.call, nth))
+
+
+Sweep = list[Run]
+"""The run with the first fault, with the second, and so on."""
+
+
+class Injector:
+    def __init__(self, lab: Lab, breakdowns: Breakdowns) -> None:
+        self._lab, self._breakdowns = lab, breakdowns
+        self.survived: dict[Side, list[tuple[Attempt, Run]]] = {side: [] for side in lab.sides}
+
+    def inject(self, points: Sequence[Point], deadline: float, checks: Sequence[Check] = ()) -> int:
+        """Returns how many of the points there was time for."""
+        lab, promises = self._lab, {check.program: check for check in checks}
+        for done, point in enumerate(points):
+            if time.monotonic() > deadline:
+                return done
+            sides = lab.sides if lab.has_base(point.program) else lab.sides[-1:]
+            sweeps = on_each(functools.partial(self._sweep, point=point), sides)
+            started = time.monotonic()
+            count = len(sweeps["head"])
+            lab.result.faults[point.kind] = lab.result.faults.get(point.kind, 0) + count
+            self._compare_breakdowns(point, sweeps)
+            if point.program in promises:
+                self._compare_integrity(point, sweeps, promises[point.program])
+            if len(sweeps) == 2:
+                self._compare_results(point, sweeps)
+            deadline += time.monotonic() - started
+            if any(
+                w.symptom in ("crash", "hang") and w.side == "head" for w in lab.result.witnesses
+            ):
+                break
+        return len(points)
+
+    def _sweep(self, side: Side, point: Point) -> Sweep:
+        rig, runs, stride = self._lab.rigs[side], Sweep(), _FIRST_STRIDE
+        # So that what the kernel allocates only once is not among the faults of one side alone.
+        attempts = [Attempt(point.program)]
+        while len(runs) < MOST_FAULTS_A_CALL:
+            wanted = [point.attempt(len(runs) + 1 + step) for step in range(stride)]
+            new = rig.attempt_all(attempts + wanted)[len(attempts) :]
+            self.survived[side] += [
+                pair
+                for pair in zip(wanted, new, strict=True)
+                if pair[1].injected and pair[1].complete
+            ]
+            runs += new
+            if (
+                not (new[-1].injected or new[-1].fault)
+                or sum(bool(run.fault) for run in runs) >= _MOST_BREAKDOWNS_A_SWEEP
+            ):
+                break
+            attempts, stride = [], min(2 * stride, 16)
+        while runs and not (runs[-1].injected or runs[-1].fault):
+            runs.pop()
+        return runs
+
+    def _compare_breakdowns(self, point: Point, sweeps: dict[Side, Sweep]) -> None:
+        for side, runs in sweeps.items():
+            theirs = {
+                signature_of(run.fault) for run in sweeps.get(other_than(side), []) if run.fault
+            }
+            for nth, run in enumerate(runs, 1):
+                if run.fault and signature_of(run.fault) in theirs:
+                    self._breakdowns.old_news[signature_of(run.fault)] = run.fault.title
+                elif run.fault:
+                    attempts = [point.attempt(each) for each in range(1, nth + 1)]
+                    self._breakdowns.follow_up(side, attempts, run.fault)
+
+    def _compare_results(self, point: Point, sweeps: dict[Side, Sweep]) -> None:
+        """What the call answers when the same request fails. Its count is no guide to that."""
+        lab, program = self._lab, point.program
+        sites = {side: _by_site(runs) for side, runs in sweeps.items()}
+        for site, counts in sites["head"].items():
+            # With one more request in a function, there is no telling which is which.
+            if not site or len(counts) != len(sites["base"].get(site, ())):
+                continue
+            for pair in zip(sites["base"][site], counts, strict=True):
+                nths = dict(zip(sweeps, pair, strict=True))
+                runs = {side: sweeps[side][nth - 1] for side, nth in nths.items()}
+                results = {side: _outcome(run, point.call) for side, run in runs.items()}
+                spans = lab.spans_of(runs, point.call)
+                if (
+                    None in results.values()
+                    or results["base"] == results["head"]
+                    or lab.knows(["behaviour"], spans)
+                ):
+                    continue
+                difference = Difference(point.call, frozenset([RESULT]))
+                witness = ProgramWitness(
+                    symptom="behaviour",
+                    program=show(program),
+                    call=show_call(program.calls[point.call]),
+                    conditions=conditions_of(point.attempt(nths["head"]), runs["head"].log),
+                    answers={
+                        s: differences.describe(program, difference, r) for s, r in runs.items()
+                    },
+                    spans=spans,
+                )
+                naming = [n for n, run in enumerate(sweeps["base"], 1) if f" {site[0]}" in run.log]
+                expected = Expectation(point.call, results["base"] or differences.AN_ID)
+                reproducer = Reproducer(
+                    program,
+                    f"answers as it did before when {witness.conditions}",
+                    [expected],
+                    injection=Injection(point.kind, point.call, MOST_FAULTS_A_CALL),
+                    site=(site[0], naming.index(nths["base"]) + 1),
+                )
+                # One that fails to repeat came from the state that earlier programs left.
+                lab.report(witness, reproducer)
+                return
+
+    def _compare_integrity(self, point: Point, sweeps: dict[Side, Sweep], check: Check) -> None:
+        damaged = {
+            side: [n for n, run in enumerate(runs, 1) if damage(check, run)]
+            for side, runs in sweeps.items()
+        }
+        if damaged["head"] and not damaged.get("base"):
+            nth = damaged["head"][0]
+            report_damage(self._lab, check, point.attempt(nth), sweeps["head"][nth - 1])
+
+
+def damage(check: Check, run: Run) -> str:
+    """How the data differs that was read back, though no call admitted to a failure."""
+    answers = run.answers
+    if not run.complete or len(answers) < len(check.program.calls):
+        return ""
+    if any(answers[call].result != result for call, result in check.results.items()):
+        return ""
+    for call, expected in check.expected.items():
+        answer = answers[call]
+        read = (bytes(answer.output_start) + answer.output).ljust(len(expected), b"\0")
+        if answer.result >= 0 and (
+            answer.result != len(expected) or read[: len(expected)] != expected
+        ):
+            wrong = (
+                at for at, byte in enumerate(expected) if at >= answer.result or read[at] != byte
+            )
+            shown = show_call(check.program.calls[call])
+            return f"{shown} is wrong from byte {next(wrong, len(expected))}"
+    return ""
+
+
+def report_damage(lab: Lab, check: Check, attempt: Attempt, run: Run) -> None:
+    spans = lab.spans_of({"head": run})
+    if lab.knows(["corruption"], spans):
+        return
+    witness = ProgramWitness(
+        symptom="corruption",
+        title=damage(check, run),
+        program=_abridged(check.program),
+        conditions=conditions_of(attempt, run.log),
+        spans=spans,
+    )
+    reproducer = Reproducer(
+        check.program,
+        "reads back what was written and synced",
+        [Expectation(call, len(data), ((0, data),)) for call, data in check.expected.items()],
+        injection=attempt.injection and attempt.injection._replace(nth=MOST_FAULTS_A_CALL),
+        provided=check.results,
+    )
+    if not lab.report(witness, reproducer):
+        lab.doubt(f"{witness.title}, but not in a program of its own")
+
+
+def points_of(
+    program: Program, calls: Sequence[int], kinds: Sequence[FaultKind], *, on_disk: bool
+) -> Iterator[Point]:
+    for kind in kinds:
+        if kind != "io" or on_disk:
+            yield from (Point(program, call, kind) for call in calls if call < len(program.calls))
+
+
+def _by_site(runs: Sweep) -> dict[tuple[str, ...], list[int]]:
+    sites = collections.defaultdict(list)
+    for nth, run in enumerate(runs, 1):
+        sites[injection_site(run.log)].append(nth)
+    return sites
+
+
+def _outcome(run: Run, call: int) -> int | None:
+    """An errno, or 0."""
+    known = run.complete and call < len(run.answers) and not run.answers[call].blocked
+    return min(run.answers[call].result, 0) if known else None
+
+
+def _abridged(program: Program) -> str:
+    lines = show(program).splitlines()
+    return "\n".join(line if len(line) < 100 else f"{line[:50]}...{line[-24:]}" for line in lines)

@@ -1,0 +1,147 @@
+"""The guests of one campaign, and the last step of every finding: its reproducer must work."""
+
+import contextlib
+import functools
+from collections.abc import Collection, Mapping, Sequence
+
+import structlog
+
+from testwright.environments.guest import GuestLost
+from testwright.kernel.build.builder import Builder
+from testwright.kernel.build.recipe import Recipe
+from testwright.kernel.execute.machine import Userland, fault_of
+from testwright.kernel.guest_test import TEST_SECONDS, staged_for
+from testwright.kernel.programs.library import Library
+from testwright.kernel.programs.program import Program
+from testwright.kernel.replay import GuestTest
+from testwright.kernel.scenes.scene import Scene
+from testwright.kernel.sides import Side, on_each
+from testwright.kernel.stress.aim import Places, Span
+from testwright.kernel.stress.attempt import Run
+from testwright.kernel.stress.record import ProgramWitness, Stress
+from testwright.kernel.stress.rig import Rig, rigged
+from testwright.kernel.stress.standalone import Reproducer, c_source
+
+log = structlog.get_logger()
+
+REPRODUCER = "/reproducer"
+# Years from now, and other minutes and seconds too.
+_ANOTHER_TIME = ("date", "-s", "@2100001234")
+
+
+class Lab:
+    def __init__(
+        self,
+        builder: Builder,
+        library: Library,
+        userland: Userland,
+        plain_base: Recipe | None,
+        result: Stress,
+        stack: contextlib.ExitStack,
+    ) -> None:
+        self.builder, self.library, self.result = builder, library, result
+        self.progress = builder.context.progress
+        self._userland, self._plain_base, self._stack = userland, plain_base, stack
+        self.kernels = {side: builder.kernel(r, side) for side, r in result.recipes.items()}
+        self.sides = sorted(self.kernels)
+        self.rigs = on_each(self.boot, self.sides)
+        self.places: Mapping[Side, Places] = {}
+
+    def boot(self, side: Side, *, cpus: int = 1, arguments: Sequence[str] = ()) -> Rig:
+        kernel, scenes = self.kernels[side], self.library.scenes
+        return self._stack.enter_context(
+            rigged(
+                self.builder,
+                kernel,
+                self._userland,
+                scenes,
+                self.library,
+                cpus=cpus,
+                kernel_arguments=arguments,
+            )
+        )
+
+    @functools.cached_property
+    def control(self) -> Rig:
+        """The base again, different in all that does not matter: its build, boot and date."""
+        assert self._plain_base
+        kernel, scenes = self.builder.kernel(self._plain_base, "base"), self.library.scenes
+        return self._stack.enter_context(
+            rigged(self.builder, kernel, self._userland, scenes, self.library, first=_ANOTHER_TIME)
+        )
+
+    def spans_of(self, runs: Mapping[Side, Run], call: int | None = None) -> dict[Side, list[Span]]:
+        """Those entered by `call` come first, and of these the one where it came nearest."""
+        found = {}
+        for side, run in runs.items():
+            places = self.places[side]
+            ranked = sorted(
+                (index != call, places[block].distance, places[block].span)
+                for index, answer in enumerate(run.answers)
+                for block in places.inside(answer.blocks)
+            )
+            found[side] = list(dict.fromkeys(span for *_, span in ranked if span))
+        return found
+
+    def has_base(self, program: Program) -> bool:
+        names = (call.name for call in program.calls)
+        return "base" in self.rigs and not any(name in self.result.new_calls for name in names)
+
+    def knows(
+        self, symptoms: Collection[str], spans: Mapping[Side, Collection[Span]], side: Side = "head"
+    ) -> bool:
+        """Whether such a finding already accounts for all of those functions."""
+        known = [w for w in self.result.witnesses if w.symptom in symptoms and w.side == side]
+        blamed = {(s, span) for w in known for s, each in w.spans.items() for span in each}
+        return bool(known) and all(
+            (s, span) in blamed for s, each in spans.items() for span in each
+        )
+
+    def report(
+        self,
+        witness: ProgramWitness,
+        reproducer: Reproducer,
+        *,
+        cpus: int = 1,
+        arguments: Sequence[str] = (),
+    ) -> bool:
+        """Keep it if the reproducer, in guests booted anew, fails on the one side alone."""
+        self.progress("Verifying the reproducer")
+        rig = self.rigs["head"]
+        witness.source = c_source(rig.context, rig, self.library, reproducer, self.result.seed)
+        witness.test = test = GuestTest(
+            command=[REPRODUCER],
+            sources={REPRODUCER: rig.context.artifacts.put(witness.source.encode())},
+            # The program sets them itself. These only bring the guest's hardware.
+            scenes=[
+                Scene(
+                    name=f"for-{scene.name}",
+                    devices=scene.devices,
+                    kernel_arguments=scene.kernel_arguments,
+                )
+                for scene in reproducer.scenes or rig.stage.scenes
+                if scene.devices or scene.kernel_arguments
+            ],
+            cpus=cpus,
+            kernel_arguments=list(arguments),
+        )
+        sides = self.sides if self.has_base(reproducer.program) else [witness.side]
+        verdicts = on_each(lambda side: self._verify(side, test), sides)
+        witness.outputs = {side: output for side, (_, output) in verdicts.items()}
+        works = all(status == (side == witness.side) for side, (status, _) in verdicts.items())
+        log.info("reproducer", works=works, program=witness.program, outputs=witness.outputs)
+        if works:
+            self.result.witnesses.append(witness)
+        return works
+
+    def doubt(self, text: str) -> None:
+        if text not in self.result.doubts:
+            self.result.doubts.append(text)
+
+    def _verify(self, side: Side, test: GuestTest) -> tuple[int, str]:
+        with staged_for(self.builder, self.kernels[side], self._userland, test) as stage:
+            try:
+                done = stage.machine.guest.run(test.command, timeout=TEST_SECONDS)
+            except GuestLost as lost:
+                return 1, fault_of(lost, TEST_SECONDS).title
+        return done.status, (done.stdout + done.stderr).decode(errors="replace")

@@ -1,0 +1,186 @@
+"""Runs the calls that reach the change at the same time, under schedules that a seed varies."""
+
+import itertools
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from testwright.kernel.generate.trial import Fault
+from testwright.kernel.programs.language import show_call
+from testwright.kernel.programs.library import Library
+from testwright.kernel.programs.mutate import is_sound
+from testwright.kernel.programs.program import Call
+from testwright.kernel.sides import Side
+from testwright.kernel.stress.attempt import Attempt, Schedule
+from testwright.kernel.stress.breakdowns import signature_of
+from testwright.kernel.stress.lab import Lab
+from testwright.kernel.stress.record import ProgramWitness
+from testwright.kernel.stress.rig import Rig
+from testwright.kernel.stress.search import Entry
+from testwright.kernel.stress.standalone import Reproducer
+
+_ROUNDS, _ROUNDS_TO_CONFIRM = 4, 12
+_SEEDS_APART = 1000
+_MOST_ENTRIES = 8
+_MOST_RACING_CALLS = 4
+# If both sides were as likely to fail, head alone would fail this often less than once in 100.
+_REPEATS_NEEDED, _MOST_TRIES, _BASE_TRIES_A_TRY = 3, 12, 4
+_MOST_SHRINKING_TRIES = 4
+# Only the changed files are watched, so nearly every access can be.
+KCSAN_ARGUMENTS = ("kcsan.early_enable=1", "kcsan.skip_watch=10", "kcsan.udelay_task=300")
+
+
+def races_of(entries: Sequence[Entry], library: Library) -> list[Attempt]:
+    """In turns, so that a short budget gets something of each entry."""
+    best = sorted(entries, key=lambda entry: -entry.weight)[:_MOST_ENTRIES]
+    streams = [_races(entry, best, library) for entry in best]
+    mixed = itertools.chain.from_iterable(itertools.zip_longest(*streams))
+    return [
+        each
+        for each in dict.fromkeys(mixed)
+        if each and is_sound(each.program) and library.fits(each.program)
+    ]
+
+
+def _races(entry: Entry, entries: Sequence[Entry], library: Library) -> Iterator[Attempt]:
+    program = entry.program
+    index = min(entry.calls[0], len(program.calls) - 1)
+    call, before = program.calls[index], program.calls[:index]
+    things = {*call.uses, *call.makes}
+    related = [each for each in program.calls if each != call and things.intersection(each.uses)]
+    rivals = [
+        other
+        for each in entries
+        if each.calls[0] < len(each.program.calls)
+        and (other := each.program.calls[each.calls[0]]) != call
+        and things.intersection(other.uses)
+    ]
+    ending = library.with_releases(program).calls[len(program.calls) :]
+
+    def race(
+        first: Sequence[Call], second: Sequence[Call], start: Sequence[Call] = before
+    ) -> Attempt:
+        first, second = first[:_MOST_RACING_CALLS], second[:_MOST_RACING_CALLS]
+        threads = (0,) * len(start) + (1,) * len(first) + (2,) * len(second)
+        racing = replace(program, calls=(*start, *first, *second))
+        return Attempt(racing, schedule=Schedule(threads, 0, _ROUNDS))
+
+    if rivals:
+        yield race([call, *rivals], [*rivals, call])
+    yield race([call, *related], [*related, call])
+    yield race([call], [call])
+    needed = [program.calls[each] for each in program.needed_for(index)]
+    yield race(needed, [*needed[-1:], *ending], needed[:-1])
+    yield race(program.calls, program.calls, ())
+
+
+class Racer:
+    def __init__(self, lab: Lab, cpus: int, *, kcsan: bool) -> None:
+        self._lab, self._cpus = lab, cpus
+        self._arguments = KCSAN_ARGUMENTS if kcsan else ()
+        self._rigs: dict[Side, Rig] = {}
+        self._seeds = itertools.count(1 + lab.result.seed * _SEEDS_APART**2 % 2**31, _SEEDS_APART)
+        self._old_news: set[str] = set()
+
+    def race(self, races: Sequence[Attempt], seconds: float) -> None:
+        """On head. The base runs only what goes wrong there."""
+        self._rig("head")
+        deadline = time.monotonic() + seconds
+        for attempt in itertools.cycle(races):
+            self._lab.result.schedules += _ROUNDS
+            fault = self._run("head", attempt, _ROUNDS)
+            if fault and signature_of(fault) not in self._old_news:
+                started = time.monotonic()
+                if self._follow_up(attempt, fault):
+                    return
+                deadline += (time.monotonic() - started) / 2
+            if time.monotonic() > deadline:
+                return
+
+    def _rig(self, side: Side) -> Rig:
+        if side not in self._rigs:
+            self._rigs[side] = self._lab.boot(side, cpus=self._cpus, arguments=self._arguments)
+        return self._rigs[side]
+
+    def _run(self, side: Side, attempt: Attempt, rounds: int) -> Fault | None:
+        assert attempt.schedule
+        schedule = attempt.schedule._replace(seed=next(self._seeds), rounds=rounds)
+        return self._rig(side).attempt([attempt._replace(schedule=schedule)])[0].fault
+
+    def _tries(self, attempt: Attempt, needed: int, most: int) -> tuple[list[Fault], int]:
+        """What head ends in, and how many schedules it took."""
+        faults: list[Fault] = []
+        for tries in range(1, most + 1):
+            fault = self._run("head", attempt, _ROUNDS_TO_CONFIRM)
+            faults += [fault] if fault and signature_of(fault) not in self._old_news else []
+            if len(faults) == needed:
+                return faults, tries
+        return faults, most
+
+    def _follow_up(self, attempt: Attempt, first: Fault) -> bool:
+        lab = self._lab
+        lab.progress(f"Rerunning under other schedules: {first.title}")
+        attempt = self._smaller(attempt)
+        faults, tries = self._tries(attempt, _REPEATS_NEEDED, _MOST_TRIES)
+        signatures = {signature_of(each) for each in (first, *faults)}
+        for _ in range(_BASE_TRIES_A_TRY * tries if lab.has_base(attempt.program) else 0):
+            if old := self._run("base", attempt, _ROUNDS_TO_CONFIRM):
+                self._old_news.add(signature_of(old))
+                # The base's own data races say nothing about another one.
+                if signature_of(old) in signatures or not (
+                    old.crash and old.crash.kind == "data-race"
+                ):
+                    self._old_news |= signatures
+                    lab.result.notes.append(f"When calls race, the base fails too: {old.title}.")
+                    return False
+        if len(faults) == _REPEATS_NEEDED and self._report(attempt, faults[0], tries):
+            return True
+        if faults or not first.hang:
+            lab.doubt(
+                f"when calls raced, head alone reported {first.title}; "
+                f"it repeated in {len(faults)} of {tries} schedules"
+            )
+        self._old_news |= signatures
+        return False
+
+    def _smaller(self, attempt: Attempt) -> Attempt:
+        """With fewer racing calls, if it then still fails at once."""
+        tried = 0
+        for index in reversed(range(len(attempt.program.calls))):
+            assert attempt.schedule
+            threads, program = attempt.schedule.threads, attempt.program.with_calls(index)
+            if threads.count(threads[index]) > bool(threads[index]) and is_sound(program):
+                schedule = attempt.schedule._replace(threads=threads[:index] + threads[index + 1 :])
+                smaller = Attempt(program, schedule=schedule)
+                if self._tries(smaller, 1, 1)[0]:
+                    attempt = smaller
+                elif (tried := tried + 1) == _MOST_SHRINKING_TRIES:
+                    break
+        return attempt
+
+    def _report(self, attempt: Attempt, fault: Fault, tries: int) -> bool:
+        lab, program, schedule = self._lab, attempt.program, attempt.schedule
+        assert schedule
+        lines = zip(schedule.threads, map(show_call, program.calls), strict=True)
+        in_turn = lab.rigs["head"].afresh([Attempt(program)])[0]
+        witness = ProgramWitness(
+            symptom="hang" if fault.hang else "crash",
+            title=fault.title,
+            program="\n".join(f"thread {thread}: " * bool(thread) + line for thread, line in lines),
+            conditions=f"two threads race on {self._cpus} processors",
+            fault=fault,
+            spans=lab.spans_of({"head": in_turn}),
+            repeats=(_REPEATS_NEEDED, tries),
+        )
+        reproducer = Reproducer(
+            program,
+            f"does not end in: {fault.title}",
+            # Enough for ten failures, at the rate that was seen.
+            schedule=schedule._replace(
+                seed=next(self._seeds), rounds=10 * _ROUNDS_TO_CONFIRM * tries // _REPEATS_NEEDED
+            ),
+            culprit=(fault.crash.function or "")
+            if fault.crash and fault.crash.kind == "data-race"
+            else "",
+        )
+        return lab.report(witness, reproducer, cpus=self._cpus, arguments=self._arguments)

@@ -1,0 +1,280 @@
+"""Runs more and more programs on both sides, steered by how near they come to the aim."""
+
+import collections
+import heapq
+import itertools
+import random
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import structlog
+
+from testwright.kernel.programs import variants
+from testwright.kernel.programs.library import Library
+from testwright.kernel.programs.mutate import Mutator, is_sound
+from testwright.kernel.programs.program import Call, Program
+from testwright.kernel.sides import Side, on_each
+from testwright.kernel.stress.aim import NEAR, Aim, Places, Span
+from testwright.kernel.stress.attempt import Attempt, Run
+from testwright.kernel.stress.rig import Rig
+from testwright.kernel.stress.seeds import seeds_of
+
+__all__ = ["Aim", "Entry", "Outcome", "Search"]
+
+log = structlog.get_logger()
+
+_BATCH = 96
+_PROGRAMS_A_RESTORE = 1000
+_MOST_ESSENTIAL_CALLS = 4
+_MOST_BOUNDARIES, _MOST_SUGGESTIONS = 160, 120
+_CALLS_A_COMPARISON = 3
+# Random programs without a new block, after which the search ends.
+_PATIENCE_WHEN_COVERED, _PATIENCE_INSIDE, _PATIENCE_OUTSIDE = 300, 2500, 800
+
+
+@dataclass
+class Outcome:
+    attempt: Attempt
+    runs: dict[Side, Run]
+    spans: dict[Side, set[Span]] = field(default_factory=dict)
+    """The aimed functions that it entered."""
+    varied: int | None = None
+    """The call that has a boundary value, if it was made so."""
+
+    @property
+    def program(self) -> Program:
+        return self.attempt.program
+
+    @property
+    def complete(self) -> bool:
+        return all(run.complete for run in self.runs.values())
+
+
+@dataclass
+class Entry:
+    """A program that entered a block that no earlier one did."""
+
+    program: Program
+    calls: list[int]
+    """Those that did, the nearest to the aim first."""
+    weight: float
+    inside: bool
+    """Whether that block is in an aimed function."""
+
+
+class Search:
+    def __init__(self, rigs: Mapping[Side, Rig], library: Library, aim: Aim, seed: int) -> None:
+        self._rigs, self._library = rigs, library
+        self.places = {side: Places(rig, aim, side) for side, rig in rigs.items()}
+        self.entries: list[Entry] = []
+        self.samples: list[Outcome] = []
+        """Those that entered an aimed function, up to a limit."""
+        self.programs_run = 0
+        self.ran_out = False
+        self._chance = random.Random(seed)
+        self._mutator = Mutator(library, self._chance)
+        likely, others = seeds_of(library, rigs["head"], seed)
+        self._likely, self._others = collections.deque(likely), collections.deque(others)
+        self._essential: collections.deque[tuple[Attempt, int | None]] = collections.deque()
+        self._optional: list[tuple[float, int, Program]] = []
+        self._order = itertools.count()
+        self._tried: set[int] = set()
+        self._seen: dict[Side, set[int]] = {side: set() for side in rigs}
+        self._varied: set[tuple[str, Span]] = set()
+        self._suggested: collections.Counter[tuple[Side, int, int]] = collections.Counter()
+        self._to_steer: dict[Program, Entry] = {}
+        self._fruitless = 0
+
+    @property
+    def corpus(self) -> list[Program]:
+        return [entry.program for entry in self.entries]
+
+    @property
+    def essential_left(self) -> int:
+        """Programs without which the changed code's boundaries have not been tried."""
+        return len(self._essential) + len(self._likely) * (not self.samples)
+
+    def run(
+        self,
+        seconds: float,
+        *,
+        watch: Callable[[Sequence[Outcome]], float | None] = lambda _: 0,
+        covered: Callable[[], bool] = lambda: False,
+        persist: bool = False,
+    ) -> None:
+        """`watch` sees each batch. It returns seconds to add, or None to end the search.
+
+        Unless it is to `persist`, the search ends once nothing new appears.
+        """
+        deadline = time.monotonic() + seconds
+        while batch := self._next_batch():
+            if (extra := watch(self._run(batch))) is None:
+                return
+            deadline += extra
+            if not persist and self._is_spent(covered):
+                return
+            if time.monotonic() > deadline:
+                self.ran_out = True
+                return
+
+    def _is_spent(self, covered: Callable[[], bool]) -> bool:
+        if self._essential or self._likely or self._fruitless < _PATIENCE_WHEN_COVERED:
+            return False
+        if self.samples and covered():
+            return True
+        patience = _PATIENCE_INSIDE if self.samples else _PATIENCE_OUTSIDE
+        return not self._others and self._fruitless >= patience
+
+    def _next_batch(self) -> list[tuple[Attempt, int | None]]:
+        batch = [self._essential.popleft() for _ in range(min(len(self._essential), _BATCH))]
+        seeds = self._likely or self._others
+        room = _BATCH - len(batch)
+        share = room if not self.entries or self._likely else room // (4 if self.samples else 2)
+        programs = [seeds.popleft() for _ in range(min(len(seeds), share))]
+        guesses = min(len(self._optional), (room - len(programs)) * 2 // 3)
+        programs += [heapq.heappop(self._optional)[2] for _ in range(guesses)]
+        programs += itertools.islice(self._mutants(), room - len(programs))
+        return batch + [(Attempt(program), None) for program in programs]
+
+    def _mutants(self) -> Iterator[Program]:
+        parents = self.entries or [
+            Entry(each, [], 1, False) for each in self._library.examples[:60]
+        ]
+        weights = list(itertools.accumulate(entry.weight**2 for entry in parents))
+        for _ in range(4 * _BATCH if parents else 0):
+            (parent,) = self._chance.choices(parents, cum_weights=weights)
+            if self._is_new(program := self._mutator.mutated(parent.program, parent.calls)):
+                self._fruitless += 1
+                yield program
+
+    def _is_new(self, program: Program) -> bool:
+        known = len(self._tried)
+        self._tried.add(hash(program))
+        return len(self._tried) > known
+
+    def _run(self, batch: list[tuple[Attempt, int | None]]) -> list[Outcome]:
+        attempts = [attempt for attempt, _ in batch]
+        runs = on_each(lambda side: self._rigs[side].attempt(attempts), list(self._rigs))
+        done = min(map(len, runs.values()))
+        faulted = any(each[-1].fault for each in runs.values())
+        if faulted or any(rig.since_reset > _PROGRAMS_A_RESTORE for rig in self._rigs.values()):
+            on_each(lambda side: self._rigs[side].reset(), list(self._rigs))
+        for side, each in runs.items():
+            self.places[side].learn(block for run in each[:done] for block in run.blocks)
+        outcomes = [
+            Outcome(attempt, {side: each[index] for side, each in runs.items()}, varied=varied)
+            for index, (attempt, varied) in enumerate(batch[:done])
+        ]
+        # What a fault cut off, or took along, is still to be tried.
+        lost = [
+            batch[index]
+            for index, outcome in enumerate(outcomes[:-1] if faulted else [])
+            if not outcome.complete and any(run.status == "lost" for run in outcome.runs.values())
+        ]
+        self._essential.extendleft(reversed(lost + batch[done:]))
+        for outcome in outcomes:
+            self._learn(outcome)
+        self.programs_run += done
+        return outcomes
+
+    def _learn(self, outcome: Outcome) -> None:
+        for side, run in outcome.runs.items():
+            spans = (self.places[side][block].span for block in run.blocks)
+            outcome.spans[side] = set(filter(None, spans))
+        if not outcome.complete:
+            return
+        if outcome.attempt.comparisons:
+            self._steer(outcome)
+        elif any(outcome.spans.values()) and (outcome.varied is not None or len(self.samples) < 50):
+            self.samples.append(outcome)
+        weights: dict[int, float] = {}
+        spans_by_call: dict[int, Span] = {}
+        for side, run in outcome.runs.items():
+            for index, answer in enumerate(run.answers):
+                for place in (self.places[side][each] for each in answer.blocks - self._seen[side]):
+                    if place.weight > weights.get(index, 0):
+                        weights[index] = place.weight
+                        spans_by_call |= {index: place.span} if place.span else {}
+                self._seen[side] |= answer.blocks
+        if weights:
+            self._keep(outcome.program, weights, spans_by_call)
+
+    def _keep(self, program: Program, weights: dict[int, float], spans: dict[int, Span]) -> None:
+        calls = sorted(weights, key=lambda index: -weights[index])
+        if spans:
+            touched = [program.calls[i] for i in spans if i < len(program.calls)] or program.calls
+            names = {name for call in touched for name in (*call.uses, *call.makes)}
+            program = self._library.with_observers(program, names)
+        entry = Entry(program, calls, weights[calls[0]], inside=bool(spans))
+        best = max((each.weight for each in self.entries), default=0)
+        self.entries.append(entry)
+        if spans or entry.weight > best or (not self.samples and entry.weight > 0.1):
+            self._fruitless = 0
+        if spans or entry.weight >= best:
+            self._to_steer[program] = entry
+            self._essential.append((Attempt(program, comparisons=True), None))
+        for index, span in spans.items():
+            # A release has no arguments to vary; what it releases was made by the first call.
+            index = index if index < len(program.calls) else 0
+            call = program.calls[index]
+            # A lock that the call kept shows when it is made again.
+            again = program.with_calls(index, call, call)
+            if call.uses and self._library.fits(again) and self._is_new(again):
+                self._essential.append((Attempt(again), None))
+            if (call.name, span) not in self._varied:
+                essential = sum(span == each for _, each in self._varied) < _MOST_ESSENTIAL_CALLS
+                self._varied.add((call.name, span))
+                tries = variants.boundaries(call, self._library)
+                self._queue(entry, index, tries, _MOST_BOUNDARIES, essential=essential)
+
+    def _steer(self, outcome: Outcome) -> None:
+        """Put what the kernel compared an argument with in its place."""
+        entry = self._to_steer.pop(outcome.program, None)
+        for side, run in outcome.runs.items() if entry else ():
+            places = self.places[side]
+            places.learn(each.place for answer in run.answers for each in answer.comparisons)
+            for index, answer in enumerate(run.answers[: len(outcome.program.calls)]):
+                met = sorted(answer.comparisons, key=lambda each: -places[each.place].weight)
+                for left, right, block, size, constant in met[:_MOST_SUGGESTIONS]:
+                    place, key = places[block], (side, block, left * constant)
+                    if self._suggested[key] >= _CALLS_A_COMPARISON or place.weight < 0.1:
+                        continue
+                    if place.span and constant:
+                        self._mutator.compared[left] = None
+                    near = bool(place.span) and place.distance <= NEAR
+                    pairs = [(right, left)] if constant else [(right, left), (left, right)]
+                    assert entry
+                    self._suggested[key] += self._suggest(entry, index, pairs, size, near=near)
+
+    def _suggest(
+        self, entry: Entry, index: int, pairs: list[tuple[int, int]], size: int, *, near: bool
+    ) -> bool:
+        queued = 0
+        # An earlier call may have stored the value.
+        for source in reversed(range(index + 1)) if near else [index]:
+            call = entry.program.calls[source]
+            tries = (
+                each
+                for seen, wanted in pairs
+                if source == index or seen > 1
+                for each in variants.suggested(call, seen, wanted, size, self._library)
+            )
+            queued += self._queue(entry, source, tries, 24, essential=near and queued < 24)
+        return bool(queued)
+
+    def _queue(
+        self, entry: Entry, index: int, calls: Iterable[Call], most: int, *, essential: bool
+    ) -> int:
+        programs = (entry.program.with_calls(index, call) for call in calls)
+        fresh = [
+            program
+            for program in itertools.islice(programs, most)
+            if is_sound(program) and self._library.fits(program) and self._is_new(program)
+        ]
+        for program in fresh:
+            if essential:
+                self._essential.append((Attempt(program), index))
+            else:
+                heapq.heappush(self._optional, (-entry.weight, next(self._order), program))
+        return len(fresh)

@@ -1,0 +1,148 @@
+"""A check's step: aims programs at what direct calls left untested."""
+
+import contextlib
+import functools
+import time
+from collections.abc import Mapping, Sequence
+
+from testwright.environments.guest import BootFailure
+from testwright.kernel.build.builder import Builder
+from testwright.kernel.change.outline import Outline
+from testwright.kernel.change.side_effects import FREEING, LOCKING, changed_kinds
+from testwright.kernel.execute.instrument import Instrumented
+from testwright.kernel.execute.machine import Userland
+from testwright.kernel.execute.meter import Lines, Meter
+from testwright.kernel.judge.facts import Facts
+from testwright.kernel.judge.reach import Need
+from testwright.kernel.judge.unsettled import unsettled
+from testwright.kernel.programs.library import Library, is_users, open_library
+from testwright.kernel.routes.signatures import read_signatures
+from testwright.kernel.scenes.stored import stored_scenes
+from testwright.kernel.sides import SIDES, Side
+from testwright.kernel.stress.aim import Aim, Span
+from testwright.kernel.stress.campaign import Campaign, Effort, Quest
+from testwright.kernel.stress.lab import Lab
+from testwright.kernel.stress.record import Stress
+from testwright.kernel.stress.rig import InterpreterRefused
+from testwright.kernel.stress.setups import setup_witnesses
+
+_MOST_STARTS = 24
+_CALLS_NAMED = 4
+
+
+def stress(
+    builder: Builder, facts: Facts, built: Instrumented, userland: Userland, effort: Effort
+) -> Stress:
+    sides = facts.execution.setups.sides
+    result = Stress(seed=effort.seed, recipes={side: built.recipes[side] for side in sides})
+    sources = {side: builder.source(facts.change.snapshot(side)) for side in SIDES}
+    needs = unsettled(facts, sources, everything=effort.persist) if sides else {}
+    result.edits = list(needs)
+    if not needs:
+        return result
+    if not effort.budget:
+        result.ran_out = True
+        return result
+    started = time.monotonic()
+    builder.context.progress("Finding the system calls that reach the change")
+    library = _library(builder, facts, needs, result)
+    plain_base = facts.execution.setups.recipes["base"] if "base" in sides else None
+    with contextlib.ExitStack() as stack:
+        try:
+            builder.context.progress("Setting the scene")
+            lab = Lab(builder, library, userland, plain_base, result, stack)
+            result.unset_scenes = lab.rigs["head"].stage.failed
+            result.seconds["scenes"] = round(time.monotonic() - started, 3)
+            if setup_witnesses(lab):
+                Campaign(lab, _quest(builder, facts, needs), effort).run()
+        except (BootFailure, InterpreterRefused) as obstacle:
+            result.obstacle = f"no program ran, since {obstacle.cause}"
+    return result
+
+
+def _library(
+    builder: Builder, facts: Facts, needs: Mapping[int, Sequence[Need]], result: Stress
+) -> Library:
+    change, setups = facts.change, facts.execution.setups
+    starts = [
+        (need.span.file, need.function)
+        for each in needs.values()
+        for need in each
+        if need.side == "head"
+    ]
+    starts += [(change.edits[i].file, change.edits[i].name) for i in needs if change.edits[i].name]
+    library = open_library(
+        builder,
+        setups.recipes["head"],
+        stored_scenes(builder.context.artifacts, change.scenes),
+        list(dict.fromkeys(starts))[:_MOST_STARTS],
+        start=setups.recipes["base" if "base" in facts.survey.setups.sides else "head"],
+        more_files=[place.source for place in facts.survey.measured["head"].values()],
+    )
+    hops = library.routes.calls
+    result.calls_on_the_way = sorted(
+        hops.keys() & library.signatures.keys(), key=lambda name: (hops[name], name)
+    )[:_CALLS_NAMED]
+    if "base" in setups.sides:
+        base = builder.source(change.revision.base)
+        files = {change.path_on("base", each.file) for each in library.signatures.values()}
+        old = read_signatures(
+            base, [path for path in {*files, *change.files} if path in base and path.endswith(".c")]
+        )
+        result.new_calls = sorted(library.signatures.keys() - old.keys())
+    result.notes += [
+        f"The scene {scene.name} has an example that was left out: {why}."
+        for scene in library.scenes
+        if is_users(scene)
+        for why in library.left_out.get(scene.name, [])[:3]
+    ]
+    return library
+
+
+def _quest(builder: Builder, facts: Facts, needs: Mapping[int, Sequence[Need]]) -> Quest:
+    change, survey, sides = facts.change, facts.survey, facts.execution.setups.sides
+    everything = [need for each in needs.values() for need in each]
+    aim = Aim(lines={side: {} for side in sides}, spans={side: [] for side in sides})
+    for need in everything:
+        aim.lines[need.side].setdefault(need.span.file, set()).update(
+            each.line for each in need.obligations
+        )
+        aim.spans[need.side].append(need.span)
+
+    @functools.cache
+    def outline(side: Side, file: str) -> Outline:
+        return Outline(builder.source(change.snapshot(side)).text(file))
+
+    kinds: set[str] = set()
+    for edit in (change.edits[index] for index in needs):
+        for side in sides if edit.kind == "function" else ():
+            # Where lines were only added or only deleted, the other side has none of its own.
+            lines = edit.on(side)
+            if lines.span and not lines.text:
+                near = edit.line or 0
+                start = (edit.head if edit.head.text else edit.base).span or lines.span
+                aim.lines[side].setdefault(lines.file, set()).add(
+                    min(lines.span[0] + near - start[0], lines.span[1])
+                )
+                aim.spans[side].append(Span(lines.file, *lines.span))
+        if edit.kind == "function" and edit.base.span and edit.head.span:
+            kinds |= changed_kinds(
+                edit, {side: outline(side, edit.on(side).file) for side in SIDES}
+            )
+
+    def is_covered(ran: Lines) -> bool:
+        return all(
+            obligation.met_by & ran[need.side].get(need.span.file, set())
+            for need in everything
+            for obligation in need.obligations
+            if obligation.met_by
+        )
+
+    return Quest(
+        aim=aim,
+        meters={side: Meter(builder, survey.objects(side), survey.files(change)) for side in sides},
+        is_covered=is_covered,
+        traceable=all(needs.values()),
+        changes_frees=FREEING in kinds,
+        changes_locks=LOCKING in kinds,
+    )
