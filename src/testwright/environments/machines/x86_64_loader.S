@@ -28,6 +28,12 @@
 #define E820_TABLE		0x2d0
 #define E820_ENTRY_SIZE		20
 
+/* The PCI board's ISA bridge, at 00:01.0, has a byte for each of the four interrupt links. */
+#define PCI_ADDRESS_PORT	0xcf8
+#define PCI_DATA_PORT		0xcfc
+#define LINK_ROUTES		0x80000860
+#define IRQS_10_11_11_10	0x0a0b0b0a
+
 #define PHYS32_ENTRY_NOTE	18
 #define PRESENT_WRITABLE	0x3
 #define HUGE_PAGE		0x80
@@ -69,6 +75,17 @@ _start:	/* %ebx points to the start info */
 	add $MEMORY_ENTRY_PADDING, %esi
 	dec %edx
 	jnz 1b
+
+	/*
+	 * qboot tells each device the IRQ of the link after its own, so half of them would interrupt
+	 * where no driver listens. This makes its word true. The small board has nothing at these ports.
+	 */
+	mov $PCI_ADDRESS_PORT, %dx
+	mov $LINK_ROUTES, %eax
+	out %eax, %dx
+	mov $PCI_DATA_PORT, %dx
+	mov $IRQS_10_11_11_10, %eax
+	out %eax, %dx
 
 	mov $CR4_PAE, %eax
 	mov %eax, %cr4

@@ -26,7 +26,7 @@ def load_scenes(given: Sequence[Path]) -> list[Scene]:
     """The shipped ones, the user's own and the given ones. Of two with one name, the later."""
     folders = (SHIPPED, user_file().parent / "scenes")
     # An editor's lock and backup files start with a dot.
-    found = [path for folder in folders for path in sorted(folder.glob("[!.]*.toml"))]
+    found = [path for folder in folders for path in sorted(folder.glob("[!.]*.[Tt][Oo][Mm][Ll]"))]
     scenes = [_read(path) for path in found]
     scenes += [_read(path).model_copy(update={"files": []}) for path in given]
     latest = list({scene.name: scene for scene in scenes}.values())
@@ -92,7 +92,7 @@ def _read(path: Path) -> Scene:
         ) from None
     except (ValueError, RecursionError) as error:
         raise UsageError(f"the scene {shown} is not TOML: {error}", "correct it") from None
-    name = path.name.removesuffix(".toml")
+    name = path.stem
     if not _NAME.fullmatch(name):
         raise UsageError(
             f"{shown}: a scene cannot be named {name!r}",
