@@ -72,7 +72,7 @@ def _draft(
 
 
 def complaints(output: str) -> str:
-    lines = [line for line in output.splitlines() if not _UNREMARKABLE.match(line)]
+    lines = [line for line in dict.fromkeys(output.splitlines()) if not _UNREMARKABLE.match(line)]
     return "\n".join(lines[:_MOST_LINES_SHOWN])
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from testwright.environments.guest import GuestLost
+from testwright.environments.guest import OUTPUT_LIMIT, GuestLost
 from testwright.environments.machine import load_machine
 from testwright.environments.sandbox import SYSTEM_PATH
 from testwright.formats import ktap
@@ -17,7 +17,7 @@ from testwright.kernel.selftests.program import WHOLE, GuestProgram, ProgramRun
 from testwright.tool import Context
 
 _STATUSES: dict[int, ktap.Status] = {0: "pass", 4: "skip"}
-_LONGEST_LOG = 200_000
+_KEPT_AT_EACH_END = 100_000
 _BASH_SCRIPT = re.compile(rb"#!.*\bbash\b")
 # For these, glibc loads libgcc_s, though no program names it.
 _UNWINDS = re.compile(rb"pthread_(exit|cancel)\0")
@@ -65,10 +65,14 @@ def run_test(machine: Machine, test: GuestProgram, timeout: float) -> ProgramRun
         return ProgramRun(statuses={WHOLE: "fail"}, log="", fault=fault, seconds=seconds)
     output = (done.stdout + done.stderr).decode(errors="replace")
     results = ktap.leaves(ktap.parse_program(output))
+    if len(done.stdout) >= OUTPUT_LIMIT:
+        results.pop(ktap.UNREPORTED, None)  # it may well have reported them, past the limit
+    if len(output) > 2 * _KEPT_AT_EACH_END:
+        output = f"{output[:_KEPT_AT_EACH_END]}\n[...]\n{output[-_KEPT_AT_EACH_END:]}"
     return ProgramRun(
         statuses={path: result.status for path, result in results.items()}
         | {WHOLE: _STATUSES.get(done.status, "fail")},
-        log=output[-_LONGEST_LOG:],
+        log=output,
         fault=fault,
         exit_status=done.status,
         seconds=seconds,
