@@ -1,11 +1,12 @@
 """Measures speed under TCG, as ratios from one run.
 
-Usage: run.py TREE [pristine|verdict]...
+Usage: run.py TREE [pristine|verdict|programs]...
 """
 
 import contextlib
 import json
 import os
+import random
 import shutil
 import statistics
 import subprocess
@@ -17,15 +18,24 @@ from testwright.cli.context import open_context
 from testwright.config import Settings
 from testwright.kernel.build.builder import Builder
 from testwright.kernel.build.recipe import BuildOptions
+from testwright.kernel.execute.instrument import measured
 from testwright.kernel.execute.machine import Userland, booted
+from testwright.kernel.programs.library import open_library
+from testwright.kernel.programs.mutate import Mutator
+from testwright.kernel.scenes.catalogue import choose, load_scenes
 from testwright.kernel.session import kernel_of_tree
 from testwright.kernel.source import snapshot_of
+from testwright.kernel.stress.attempt import Attempt
+from testwright.kernel.stress.rig import rigged
+from testwright.kernel.stress.search import Aim, Search
 
 HERE = Path(__file__).resolve().parent
 DEV_CACHE = Path(os.environ.get("DEV_CACHE") or Path.home() / ".cache" / "testwright-dev")
 SETTINGS = Settings(home=os.environ.get("TESTWRIGHT_HOME", DEV_CACHE / "bench-home"), accel="tcg")
 # One with a finding, which costs a second pair of builds, and one that passes.
 PATCHES = {"lcm": "lib/math/lcm.c", "sysfs-streq": "lib/string_helpers.c"}
+# Likewise, of those that only programs reach.
+SEARCHED = ("eventfd-write", "syscall-same")
 
 
 def seconds(work, times=1):
@@ -108,9 +118,43 @@ def verdict(tree):
         print(f"  check {took:.1f} s; make {make_seconds:.1f} s; boot {boot_seconds:.1f} s")
         strict = took / (link_seconds + boot_seconds)
         print(f"  against `make vmlinux` ({link_seconds:.1f} s): {strict:.1f} times")
-        phases["start-up and reading the tree"] = took - sum(phases.values())
-        print("  " + ", ".join(f"{phase} {part / took:.0%}" for phase, part in phases.items()))
+        print_shares(took, phases)
         print(f"  Testwright's own peak memory: {megabytes:.0f} MB (limit: 500)")
+
+
+def programs(tree):
+    with built(tree, BuildOptions()) as (builder, recipe):
+        scenes, file = choose(load_scenes([]), []), "fs/eventfd.c"
+        library = open_library(builder, recipe, scenes, [(file, "eventfd_write")])
+        kernel = builder.kernel(measured(recipe, ["fs/eventfd.o"]), "the kernel")
+        with rigged(builder, kernel, Userland(), scenes, library) as rig:
+            lines = builder.source(recipe.source).text(file).count("\n")
+            search = Search({"head": rig}, library, Aim(lines={"head": {file: {*range(lines)}}}), 0)
+            took = seconds(lambda: search.run(30, persist=True))
+            rate = search.programs_run / took
+            chance = random.Random(0)
+            mutator = Mutator(library, chance)
+            anything = [mutator.mutated(chance.choice(library.examples), []) for _ in range(2000)]
+            rig.reset()
+            broad = len(anything) / seconds(lambda: rig.run(anything))
+            alone = 1 / seconds(lambda: rig.afresh([Attempt(search.corpus[0])]), 11)
+    print(f"Generated programs a second, in one guest: {rate:.0f} (target: 200)")
+    print(f"  that is a 30 s search of {file}, with its generating, restores and start")
+    print(f"  mutants of all the examples that are always set: {broad:.0f}")
+    print(f"  batches against a restore for each program ({alone:.1f}): {rate / alone:.0f} times")
+    for name in SEARCHED:
+        patch = HERE.parent / "samples" / f"{name}.patch"
+        check(tree, patch)
+        forget_test_kernels()
+        took, megabytes, phases = check(tree, patch)
+        print(f"Patch to verdict, {name}: {took:.0f} s (limit: 120), peak {megabytes:.0f} MB")
+        print_shares(took, phases)
+
+
+def print_shares(took, phases):
+    steps = sum(part for phase, part in phases.items() if "." not in phase)
+    shares = phases | {"start-up and reading the tree": took - steps}
+    print("  " + ", ".join(f"{phase} {part / took:.0%}" for phase, part in shares.items()))
 
 
 def check(tree, patch):
@@ -136,7 +180,7 @@ def check(tree, patch):
             with contextlib.suppress(subprocess.TimeoutExpired):
                 result = json.loads(child.communicate(timeout=0.25)[0])
                 break
-    assert result["verdict"] in ("pass", "changed"), result["summary"]
+    assert result["verdict"] in ("pass", "changed", "regression"), result["summary"]
     phases = {tool.removeprefix("kernel."): part for tool, part in result["seconds"].items()}
     return time.monotonic() - started, kilobytes / 1000, phases
 
@@ -149,6 +193,8 @@ def forget_test_kernels():
                 (entry / "done").unlink(missing_ok=True)
 
 
+PARTS = {"pristine": pristine, "verdict": verdict, "programs": programs}
+
 if __name__ == "__main__":
-    for part in sys.argv[2:] or ["pristine", "verdict"]:
-        {"pristine": pristine, "verdict": verdict}[part](Path(sys.argv[1]))
+    for part in sys.argv[2:] or PARTS:
+        PARTS[part](Path(sys.argv[1]))

@@ -3,13 +3,15 @@
 Usage: samples.py TREE FOLDER [NAME]...
 
 A truth is a verdict, or `good` (pass), `build` (regression), `bad` (a finding) or `unreached`
-(anything but pass).
+(anything but pass). A failing finding is right only if its replay fails on head and passes on
+the base. For a folder with no truth.tsv, it prints what each check said.
 """
 
 import csv
 import json
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 RIGHT = {
@@ -20,26 +22,50 @@ RIGHT = {
 }
 
 
+def kernel(*words):
+    command = [sys.executable, "-m", "testwright", "kernel", *words]
+    return subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+
+
+def truths(folder):
+    table = Path(folder, "truth.tsv")
+    if not table.exists():
+        return dict.fromkeys(sorted(Path(folder).glob("*.patch")))
+    with table.open() as rows:
+        return {
+            Path(folder, row["patch"]): row["truth"] for row in csv.DictReader(rows, delimiter="\t")
+        }
+
+
+def replays(tree, finding):
+    replay = ["run", tree, "--finding", finding["id"], "--on"]
+    return kernel(*replay, "head").returncode in (1, 125) and not kernel(*replay, "base").returncode
+
+
 def main(tree, folder, *names):
-    with Path(folder, "truth.tsv").open() as table:
-        rows = list(csv.DictReader(table, delimiter="\t"))
     wrong = 0
-    for row in rows:
-        patch = Path(folder, row["patch"])
+    for patch, truth in truths(folder).items():
         if names and patch.stem not in names:
             continue
-        command = [sys.executable, "-m", "testwright", "kernel", "check", tree, "--patch", patch]
-        done = subprocess.run([*command, "--json"], capture_output=True, text=True)
-        result = json.loads(done.stdout or '{"verdict": "refused", "reasons": []}')
-        right = result["verdict"] in RIGHT.get(row["truth"], {row["truth"]})
+        started = time.monotonic()
+        done = kernel("check", tree, "--patch", patch, "--json")
+        took = f"{time.monotonic() - started:.0f} s"
+        result = json.loads(done.stdout or "{}")
+        verdict = result.get("verdict", "refused")
+        failing = [f for f in result.get("findings", []) if f["verdict"] in RIGHT["bad"]]
+        right = not truth or (
+            verdict in RIGHT.get(truth, {truth}) and all(replays(tree, each) for each in failing)
+        )
         wrong += not right
-        why = [reason["detail"] for reason in result["reasons"]] * (
-            result["verdict"] == "inconclusive"
+        why = [f"{each['code']}: {each['detail']}" for each in result.get("reasons", [])]
+        said = why[0] if verdict == "inconclusive" else result.get("summary", done.stderr.strip())
+        lines = (
+            "{changed_lines_run}/{changed_lines} lines".format_map(result["coverage"])
+            if result
+            else ""
         )
-        said = why[0] if why else result.get("summary", done.stderr.strip())
-        print(
-            "ok  " if right else "MISS", patch.stem, result["verdict"], said, sep="\t", flush=True
-        )
+        mark = "-" if not truth else "ok" if right else "MISS"
+        print(mark, patch.stem, verdict, lines, took, said, sep="\t", flush=True)
     return 1 if wrong else 0
 
 

@@ -12,6 +12,7 @@ from testwright.records.check import (
     CheckResult,
     Coverage,
     Finding,
+    Search,
     TestedFunction,
     Tests,
     TestType,
@@ -74,6 +75,7 @@ def outline(result: CheckResult, *, rows: int | None = None, detail: int | None 
         _section("Not tested", reasons, rows, code_columns=(1,)),
         _coverage(result.coverage, rows),
         _section("Functions tested", map(_function, result.functions), rows, code_columns=(0, 1)),
+        _search(result.search),
         _tests(result.tests, rows),
         _section("Generated suite", ([path] for path in result.suite), rows, code_columns=(0,)),
         _section("Notes", ([line] for note in result.notes for line in safe_lines(note)), rows),
@@ -104,7 +106,10 @@ def place(file: str | None, line: int | None, function: str | None) -> str:
 
 
 def entry(finding: Finding, detail: int | None = None) -> Entry:
-    answers = [("input", finding.input), ("base", finding.base), ("head", finding.head)]
+    # A program has a line for each call.
+    first, *further = finding.input.split("\n") if finding.input is not None else [None]
+    answers = [("input", first), *(("then", line) for line in further)]
+    answers += [("base", finding.base), ("head", finding.head)]
     if detail:
         answers = [(label, value and _shorten(value)) for label, value in answers]
     where = place(finding.file, finding.line, finding.function)
@@ -206,6 +211,17 @@ def _function(function: TestedFunction) -> list[str]:
     role = {"changed": "", "caller": "calls the change", "new": "new: no base to compare with"}
     remark = "; ".join(filter(None, [role[function.role], function.note]))
     return [function.name, function.file, _count(function.cases, "case"), remark]
+
+
+def _search(search: Search) -> Section | None:
+    parts = [
+        _count(search.programs, "program"),
+        _count(sum(search.faults.values()), "injected fault"),
+        _count(search.schedules, "schedule"),
+        "leaks looked for" if search.leaks_checked else "leaks not looked for",
+        *["the budget ran out"] * search.ran_out,
+    ]
+    return Section(f"System calls: {', '.join(parts)}", []) if search.programs else None
 
 
 def _tests(tests: Tests, limit: int | None) -> Section | None:

@@ -2,16 +2,18 @@ import pytest
 
 from testwright.kernel.change.edits import edits_between
 from testwright.kernel.change.outline import Outline
-from testwright.kernel.change.side_effects import unseen_effect, written_variables
+from testwright.kernel.change.side_effects import Watched, unseen_effect, written_variables
 
 
-def effect(base, head, observed=()):
+def effect(base, head, observed=(), **watching):
     texts = {
         side: f"int f(struct a *p, int n)\n{{\nint v, w;\n{body}\n}}\n".replace("; ", ";\n")
         for side, body in (("base", base), ("head", head))
     }
     [edit] = edits_between(dict.fromkeys(texts, "a.c"), texts)
-    return unseen_effect(edit, {side: Outline(text) for side, text in texts.items()}, observed)
+    return unseen_effect(
+        edit, {side: Outline(text) for side, text in texts.items()}, Watched(observed, **watching)
+    )
 
 
 @pytest.mark.parametrize(
@@ -89,3 +91,24 @@ def test_ways_to_write_a_variable(code):
 @pytest.mark.parametrize("code", ["a == 1", "a <= 1", "p->a = 1", "b = c & a", "atomic_read(&a)"])
 def test_ways_to_read_a_variable(code):
     assert written_variables(f"{code};", ["a"]) == []
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "watching", "unseen"),
+    [
+        ("if (n) kfree(p);", "", {"paths": True, "frees": True}, False),
+        ("if (n) fput(p);", "", {"paths": True, "frees": True}, True),
+        (
+            "lock(p); if (n > 1) unlock(p);",
+            "lock(p); if (n >= 2) unlock(p);",
+            {"paths": True},
+            False,
+        ),
+        ("lock(p); p->n++; unlock(p);", "p->n++;", {"paths": True, "frees": True}, True),
+        ("lock(p); p->n++; unlock(p);", "p->n++;", {"paths": True, "locks": True}, False),
+        ("writel(1, p);", "writel(2, p);", {"paths": True, "frees": True, "locks": True}, True),
+    ],
+)
+def test_real_use_shows_some_of_what_a_direct_call_does_not(base, head, watching, unseen):
+    assert effect(base, head)
+    assert bool(effect(base, head, **watching)) == unseen

@@ -41,7 +41,10 @@ class Product:
         return ["kernel", "check", self.tree, "--json", "--patch", *patches]
 
     def check(self, *samples, flags=(), **options):
-        done = self.run(*self.check_words(*samples), *flags, **options)
+        return self.result(*self.check_words(*samples), *flags, **options)
+
+    def result(self, *words, **options):
+        done = self.run(*words, **options)
         assert done.stdout, done.stderr
         return json.loads(done.stdout) | {"status": done.returncode, "progress": done.stderr}
 

@@ -37,11 +37,13 @@ def test_a_change_to_kconfig_alone_can_break_the_link(product):
 
 
 def test_what_cannot_be_tested_never_passes(product):
-    result = product.check("disabled-ifdef", "sethostname", "random-result")
+    result = product.check(
+        "disabled-ifdef", "sethostname", "random-result", flags=["--budget", "0"]
+    )
     assert (result["verdict"], result["status"], result["findings"]) == ("inconclusive", 3, [])
     assert {reason["file"]: reason["code"] for reason in result["reasons"]} == {
         "lib/math/gcd.c": "not-built",
-        "kernel/sys.c": "not-reached",
+        "kernel/sys.c": "budget",
         "lib/uuid.c": "flaky",
     }
     assert "kernel/sys.c" in {line["file"] for line in result["coverage"]["not_run"]}

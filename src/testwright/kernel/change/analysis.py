@@ -104,7 +104,8 @@ def analyse(
         targets=by_target,
     )
     chosen = choose(scenes, {edit.file for edit in native if edit.is_c})
-    change.scenes = store_scenes(builder.context.artifacts, chosen)
+    if chosen:
+        change.scenes = store_scenes(builder.context.artifacts, chosen)
     for side in SIDES:
         wishes = _wishes(change, side, sources[side])
         change.wishes[side] = list(dict.fromkeys([*wishes, *options_of(chosen)]))

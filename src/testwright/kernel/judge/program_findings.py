@@ -50,7 +50,10 @@ class ProgramFindings:
         title += f" when {witness.conditions}" * bool(witness.conditions)
         title += f": {witness.title}" * bool(witness.title)
         title += f" in {witness.call.rpartition(' = ')[2].partition('(')[0]}()" * (
-            kind == "behaviour" and bool(witness.call) and not witness.conditions
+            kind == "behaviour"
+            and bool(witness.call)
+            and not witness.conditions
+            and not subject.startswith("sys_")
         )
         repeats = witness.repeats and "It repeated in {} of {} schedules on head.".format(
             *witness.repeats

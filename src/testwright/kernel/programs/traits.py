@@ -50,3 +50,8 @@ def changes_the_process(call: str) -> bool:
 @functools.cache
 def gives_an_id(call: str) -> bool:
     return bool(traits().give_an_id.fullmatch(call))
+
+
+def gives_a_descriptor(call: str) -> bool:
+    kind = made_by(call)
+    return bool(kind and kind.kind == "descriptor")

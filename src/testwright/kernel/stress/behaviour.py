@@ -28,6 +28,7 @@ class Comparer:
         self._noise = Noise()
         self._tries: collections.Counter[Hashable] = collections.Counter()
         self._waiting: list[Outcome] = []
+        self.unexplained: list[str] = []
 
     def consider(self, outcomes: Sequence[Outcome]) -> None:
         for outcome in outcomes:
@@ -39,13 +40,7 @@ class Comparer:
     @property
     def is_due(self) -> bool:
         """Each look costs restores, so differing outputs, which are mostly noise, wait a while."""
-        return len(self._waiting) > _MOST_WAITING or any(
-            (base.result < 0 or head.result < 0) and base.result != head.result
-            for outcome in self._waiting
-            for base, head in zip(
-                outcome.runs["base"].answers, outcome.runs["head"].answers, strict=False
-            )
-        )
+        return len(self._waiting) > _MOST_WAITING or any(map(_lone_failure, self._waiting))
 
     def settle(self) -> None:
         """Decide on all that is waiting."""
@@ -63,7 +58,7 @@ class Comparer:
             tried = [each for each in suspects if each.program in survivors[:_MOST_TRIED_ALONE]]
             for outcome in sorted(tried, key=lambda each: len(each.program.calls)):
                 if not self._lab.knows(["behaviour"], outcome.spans):
-                    self._confirm(outcome.program)
+                    self._confirm(outcome)
             self._waiting += [
                 each for each in suspects if each.program in survivors[_MOST_TRIED_ALONE:]
             ]
@@ -103,9 +98,14 @@ class Comparer:
 
         return list(on_each(run).values())
 
-    def _confirm(self, program: Program) -> None:
-        lab = self._lab
+    def _confirm(self, outcome: Outcome) -> None:
+        lab, program = self._lab, outcome.program
         if not (found := self._alone(program)):
+            # It differed twice, after other programs. They may have left the sides unlike.
+            if failed := _lone_failure(outcome):
+                self.unexplained.append(
+                    f"{failed} failed on one side alone, but only after other programs"
+                )
             return
         lab.progress(f"Minimising a difference in {program.calls[found[0].call].name}()")
         small = shrunk(
@@ -144,6 +144,15 @@ class Comparer:
                 if difference and difference.call == call:
                     return index
         return None
+
+
+def _lone_failure(outcome: Outcome) -> str:
+    """The first call whose error code differs."""
+    answers = zip(
+        outcome.program.calls, *(run.answers for run in outcome.runs.values()), strict=False
+    )
+    differing = (call for call, one, other in answers if min(one.result, 0) != min(other.result, 0))
+    return next(map(show_call, differing), "")
 
 
 def _real_difference(

@@ -139,6 +139,8 @@ class Campaign:
         self._left -= time.monotonic() - started - confirming
         if not self._is_broken():
             comparer.settle()
+        for text in comparer.unexplained[:1] if not result.witnesses else ():
+            lab.doubt(text)
         self._reached.add_programs(search.entries)
         result.programs, result.ran_out = search.programs_run, search.ran_out
         if search.ran_out and search.essential_left:
@@ -153,7 +155,14 @@ class Campaign:
         on_disks = {scene.folder for scene in stage.scenes if scene.disk}
         chosen = self._reached.telling_calls(entries, _MOST_CALLS * (1 + 3 * self._effort.persist))
         groups = [
-            list(faults.points_of(program, [call], kinds, on_disk=program.folder in on_disks))
+            list(
+                faults.points_of(
+                    faults.with_second_try(program, call),
+                    [call],
+                    kinds,
+                    on_disk=program.folder in on_disks,
+                )
+            )
             for program, call in chosen
         ]
         points = [point for group in groups for point in group]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from testwright.kernel.programs.integrity import Check
 from testwright.kernel.programs.language import show, show_call
 from testwright.kernel.programs.program import Program
+from testwright.kernel.programs.traits import gives_a_descriptor
 from testwright.kernel.sides import Side, on_each
 from testwright.kernel.stress import differences
 from testwright.kernel.stress.attempt import Attempt, FaultKind, Injection, Run
@@ -42,6 +43,7 @@ Sweep = list[Run]
 class Injector:
     def __init__(self, lab: Lab, breakdowns: Breakdowns) -> None:
         self._lab, self._breakdowns = lab, breakdowns
+        self._reported_sites: set[tuple[str, ...]] = set()
         self.survived: dict[Side, list[tuple[Attempt, Run]]] = {side: [] for side in lab.sides}
 
     def inject(self, points: Sequence[Point], deadline: float, checks: Sequence[Check] = ()) -> int:
@@ -113,19 +115,19 @@ class Injector:
             for pair in zip(sites["base"][site], counts, strict=True):
                 nths = dict(zip(sweeps, pair, strict=True))
                 runs = {side: sweeps[side][nth - 1] for side, nth in nths.items()}
-                results = {side: _outcome(run, point.call) for side, run in runs.items()}
+                differing = (
+                    call
+                    for call in range(point.call, len(program.calls))
+                    if len({_outcome(program, run, call) for run in runs.values()} - {None}) == 2
+                )
                 spans = lab.spans_of(runs, point.call)
-                if (
-                    None in results.values()
-                    or results["base"] == results["head"]
-                    or lab.knows(["behaviour"], spans)
-                ):
+                if (call := next(differing, None)) is None or lab.knows(["behaviour"], spans):
                     continue
-                difference = Difference(point.call, frozenset([RESULT]))
+                difference = Difference(call, frozenset([RESULT]))
                 witness = ProgramWitness(
                     symptom="behaviour",
                     program=show(program),
-                    call=show_call(program.calls[point.call]),
+                    call=show_call(program.calls[call]),
                     conditions=conditions_of(point.attempt(nths["head"]), runs["head"].log),
                     answers={
                         s: differences.describe(program, difference, r) for s, r in runs.items()
@@ -133,7 +135,7 @@ class Injector:
                     spans=spans,
                 )
                 naming = [n for n, run in enumerate(sweeps["base"], 1) if f" {site[0]}" in run.log]
-                expected = Expectation(point.call, results["base"] or differences.AN_ID)
+                expected = Expectation(call, _outcome(program, runs["base"], call))
                 reproducer = Reproducer(
                     program,
                     f"answers as it did before when {witness.conditions}",
@@ -142,7 +144,9 @@ class Injector:
                     site=(site[0], naming.index(nths["base"]) + 1),
                 )
                 # One that fails to repeat came from the state that earlier programs left.
-                lab.report(witness, reproducer)
+                if site not in self._reported_sites:
+                    self._reported_sites.add(site)
+                    lab.report(witness, reproducer)
                 return
 
     def _compare_integrity(self, point: Point, sweeps: dict[Side, Sweep], check: Check) -> None:
@@ -198,6 +202,13 @@ def report_damage(lab: Lab, check: Check, attempt: Attempt, run: Run) -> None:
         lab.doubt(f"{witness.title}, but not in a program of its own")
 
 
+def with_second_try(program: Program, index: int) -> Program:
+    """What a failed call kept, a lock or a descriptor, shows when it is made again."""
+    call = program.calls[index]
+    repeatable = not call.makes or gives_a_descriptor(call.name)
+    return program.with_calls(index, call, call) if repeatable else program
+
+
 def points_of(
     program: Program, calls: Sequence[int], kinds: Sequence[FaultKind], *, on_disk: bool
 ) -> Iterator[Point]:
@@ -213,10 +224,14 @@ def _by_site(runs: Sweep) -> dict[tuple[str, ...], list[int]]:
     return sites
 
 
-def _outcome(run: Run, call: int) -> int | None:
-    """An errno, or 0."""
-    known = run.complete and call < len(run.answers) and not run.answers[call].blocked
-    return min(run.answers[call].result, 0) if known else None
+def _outcome(program: Program, run: Run, call: int) -> int | None:
+    """An errno, or else success. A descriptor's number counts too: it shows one that is kept."""
+    if not run.complete or call >= len(run.answers) or run.answers[call].blocked:
+        return None
+    result = run.answers[call].result
+    return (
+        result if result < 0 or gives_a_descriptor(program.calls[call].name) else differences.AN_ID
+    )
 
 
 def _abridged(program: Program) -> str:

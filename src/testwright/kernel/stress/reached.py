@@ -85,7 +85,7 @@ class Reached:
             rig.machine, lambda _: rig.attempt([_NOTHING] * 2), pristine=False
         )
         # A restore takes the counters along, so they are read after each program that may need one.
-        while len(runs) < len(attempts):
+        while (done := len(runs)) < len(attempts):
             counts.append(
                 meter.measure(
                     rig.machine,
@@ -93,6 +93,8 @@ class Reached:
                     pristine=False,
                 )
             )
+            if len(runs) == done:
+                runs.append(Run("lost"))
             if runs[-1].ends_the_stage:
                 rig.reset()
         blocks = places.inside({block for run in runs if run.complete for block in run.blocks})
