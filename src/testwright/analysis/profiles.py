@@ -59,10 +59,10 @@ def gains(known: Profile, new: Profile) -> tuple[dict[str, list[int]], dict[str,
 
 def by_function(profile: FileProfile, listing: Listing) -> dict[str | None, FileProfile]:
     """Without the source, a line belongs to the function that starts last before it."""
-    owners = listing.functions
+    starts = {each.line: name for name, each in sorted(profile.functions.items())}
+    owners = starts | listing.functions  # only gcov knows of a function that a macro writes
     if not listing.text:
-        starts = {each.line: name for name, each in sorted(profile.functions.items())}
-        owners, current = {}, None
+        current = None
         for line in sorted({*starts, *profile.lines, *profile.branches}):
             if current := starts.get(line, current):
                 owners[line] = current

@@ -9,7 +9,7 @@ from testwright.kernel.coverage.subject import Subject
 from testwright.kernel.coverage.summary import Traces
 from testwright.kernel.execute.machine import Userland
 from testwright.kernel.programs.library import Library
-from testwright.records.coverage import FillingTest, Profile, Trace
+from testwright.records.coverage import FileProfile, FillingTest, Profile, Trace
 
 
 @dataclass
@@ -25,8 +25,11 @@ class Filling:
         """Keep a test if its own source, run alone, passed and ran something new."""
         lines, branches = gains(self.known, trace.profile)
         if trace.status == "pass" and (lines or branches):
-            self.known = merge([self.known, trace.profile])
-            self.result.traces.append(trace.model_copy(update={"name": name}))
+            profile = {
+                f: _within(self.known[f], p) for f, p in trace.profile.items() if f in self.known
+            }
+            self.known = merge([self.known, profile])
+            self.result.traces.append(trace.model_copy(update={"name": name, "profile": profile}))
             self.result.filled.append(FillingTest(name=name, lines=lines, branches=branches))
             self.result.programs[name] = source
 
@@ -53,3 +56,16 @@ class Filling:
             ]
             for file, lines in self.open_lines().items()
         }
+
+
+def _within(known: FileProfile, new: FileProfile) -> FileProfile:
+    """A suite that is built into a file can give it more code, which must not move the totals."""
+    return FileProfile(
+        lines={line: count for line, count in new.lines.items() if line in known.lines},
+        branches={
+            line: counts
+            for line, counts in new.branches.items()
+            if len(counts) == len(known.branches.get(line, ()))
+        },
+        functions={name: each for name, each in new.functions.items() if name in known.functions},
+    )

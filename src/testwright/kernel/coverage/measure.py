@@ -38,8 +38,8 @@ def measure(
     unset = [f"The scene {name} was not set: {why}" for name, why in meter.rig.stage.failed.items()]
     uncounted = {
         file: "it has no code that gcov counts, or its Makefile turns gcov off"
-        for file, names in subject.functions.items()
-        if file not in boot.profile and (names or file.endswith(".c"))
+        for file in subject.functions
+        if file not in boot.profile
     }
     return Traces(
         traces=[boot, *filter(_is_worth_listing, traces)],

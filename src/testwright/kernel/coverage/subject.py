@@ -76,7 +76,7 @@ def prepare(builder: Builder, request: Request, scope: Scope, scenes: Sequence[S
         units={file: each[0].source for file, each in holders.items() if each},
         scenes=chosen,
         unmeasured={
-            file: _why_not_built(file, conditions)
+            file: _why_not_built(file, bool(functions[file]), conditions)
             for file in scope.files
             if not holders[file] and (functions[file] or file in scope.paths)
         },
@@ -108,6 +108,8 @@ def _holders(
     """The file's own unit, or else those of its includers that use the most of it."""
     if file in units:
         return [units[file]]
+    if file.endswith(".h") and not functions:
+        return []
     includers = [name for name, unit in units.items() if file in unit.changed_inputs]
     changed = scope.changed.get(file, set())
     weights = {
@@ -115,19 +117,19 @@ def _holders(
         ** any(each.first <= line <= each.last for line in changed)
         for each in functions
     }
-    if file.endswith(".h") and not (weights or file in scope.paths):
-        return []
     ranked = []
-    for name, content in source.read_many(name for name in includers if name in source):
+    for name, content in source.read_many(
+        name for name in includers if name.endswith(".c") and name in source
+    ):
         use = sum(weights[word] for word in weights.keys() & set(re.findall(rb"\w+", content)))
         nearness = len(posixpath.commonpath([name, file]))
         ranked.append((name not in scope.files, -use, -nearness, name))
     return [units[name] for *_, name in sorted(ranked)[:_MOST_INCLUDERS]]
 
 
-def _why_not_built(file: str, conditions: Mapping[str, str | None]) -> str:
+def _why_not_built(file: str, has_functions: bool, conditions: Mapping[str, str | None]) -> str:
     if file.endswith(".h"):
-        return "no file of this kernel includes it"
+        return "no file of this kernel includes it" if has_functions else "it defines no function"
     if file not in conditions:
         return "its options are off; name the file itself to turn them on"
     if conditions[file] is None:
