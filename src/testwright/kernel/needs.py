@@ -83,7 +83,6 @@ FOR_DISKS = (
     _programs("mkfs.jfs", "jfsutils"),
     _programs("mkfs.nilfs2", "nilfs-tools"),
     _programs("mkudffs", "udftools"),
-    _programs("mkntfs", "ntfs-3g"),
     _programs("mksquashfs", "squashfs-tools"),
 )
 FOR_DEBUGGING = (Need("gdb", "gdb", lambda: bool(shutil.which("gdb"))),)
