@@ -52,7 +52,7 @@ def _examples(meter: Meter, examples: Sequence[Program]) -> Iterator[Trace]:
     """Reading the counters is slow, so first they all run together, to see which get there."""
     meter.rig.reset()
     for program, run in zip(examples, meter.rig.run(examples), strict=True):
-        if run.blocks or run.fault:
+        if run.blocks or not run.complete:
             place = "" if program.folder == DEFAULT_FOLDER else f" (in {program.folder})"
             yield meter.program(program, program.name + place, "example")
 

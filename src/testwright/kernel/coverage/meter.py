@@ -42,7 +42,8 @@ class Meter:
     def program(self, program: Program, name: str, kind: TestKind) -> Trace:
         def run() -> _Outcome:
             fault = self.rig.run([program])[0].fault
-            if not self.rig.since_reset:  # the rig restored the guest, and the boot's counts too
+            if not (fault or self.rig.since_reset):  # the rig has brought the boot's counts back
+                self.notes.append(f"{name} broke its guest. What it ran does not count.")
                 reset_counters(self.rig.machine)
             return "ran", fault
 
