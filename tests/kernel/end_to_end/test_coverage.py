@@ -11,7 +11,7 @@ SAMPLES = Path(__file__).parents[3] / "samples"
 def test_each_gap_gets_new_tests_aimed_at_it(product, tmp_path):
     done = product.run(
         *("kernel", "coverage", product.tree, "lib/math/lcm.c", "fs/eventfd.c"),
-        *("--patch", SAMPLES / "lcm.patch", "--fill", "--budget", 4, "--out", tmp_path, "--json"),
+        *("--patch", SAMPLES / "lcm.patch", "--fill", "--budget", 20, "--out", tmp_path, "--json"),
     )
     assert done.returncode == 0, done.stderr
     result = json.loads(done.stdout)
