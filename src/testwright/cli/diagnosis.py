@@ -37,6 +37,7 @@ def examine(settings: Settings) -> list[Diagnosis]:
         _kvm(settings),
         *(_package(need, only_for="--llvm") for need in needs.FOR_LLVM),
         *(_package(need, only_for="--gdb") for need in needs.FOR_DEBUGGING),
+        *(_package(need, only_for="scenes") for need in needs.FOR_DISKS),
     ]
 
 

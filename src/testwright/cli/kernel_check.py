@@ -69,6 +69,9 @@ def check(
     settings, options, userland = flags.settings(), flags.options(), flags.userland()
     outputs.validate_paths()
     effort, scenes = search.effort(keep_sources=outputs.out is not None), load_scenes(search.scenes)
+    if search.cpus > 2:
+        fragments = (f"CONFIG_NR_CPUS={search.cpus}", *options.fragments)
+        options = options.model_copy(update={"fragments": fragments})
     if search.targets and flags.names_a_change:
         raise UsageError(
             "--target stresses the tree as it is", "leave out --patch and --base, or --target"

@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from testwright.cli.display import print_json
-from testwright.cli.outputs import Target, _probe, _write, _writing
+from testwright.cli.outputs import Target, check_writable, write_file, writing
 from testwright.errors import UsageError
 from testwright.formats import lcov
 from testwright.records.coverage import CoverageDetail, CoverageReport, CoverageResult
@@ -23,8 +23,8 @@ class CoverageOutputs(BaseModel):
         for flag, path in {"lcov": self.lcov, "html": self.html, "out": self.out}.items():
             if not path:
                 continue
-            with _writing(flag, path):
-                _probe(path, is_folder=flag != "lcov")
+            with writing(flag, path):
+                check_writable(path, is_folder=flag != "lcov")
             if self.lcov and flag != "lcov" and path.resolve().is_relative_to(self.lcov.resolve()):
                 raise UsageError(
                     f"--lcov and --{flag} both use {self.lcov}", "give each its own path"
@@ -65,5 +65,5 @@ def _write_files(result: CoverageResult, detail: CoverageDetail, outputs: Covera
         pages = coverage_html.render(result, detail)
         files += [("html", outputs.html / name, text) for name, text in pages.items()]
     for flag, path, text in files:
-        with _writing(flag, path):
-            _write(path, text.encode(errors="replace"))
+        with writing(flag, path):
+            write_file(path, text.encode(errors="replace"))

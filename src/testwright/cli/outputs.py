@@ -38,8 +38,8 @@ class Outputs(BaseModel):
         """Refuse targets that cannot be written. Missing folders are made only on delivery."""
         targets = self.reports | ({"out": self.out} if self.out else {})
         for name, path in targets.items():
-            with _writing(name, path):
-                _probe(path, is_folder=name == "out")
+            with writing(name, path):
+                check_writable(path, is_folder=name == "out")
         for first, second in itertools.permutations(targets, 2):
             if first != "out" and targets[second].resolve().is_relative_to(
                 targets[first].resolve()
@@ -57,7 +57,7 @@ def export(result: CheckResult, home: Home, out: Path | None = None) -> CheckRes
         paths[name] = Path(os.path.normpath(folder / name))
         if folder not in paths[name].parents:
             raise InfrastructureError(f"the artifact {name!r} would lie outside {folder}")
-        _write(paths[name], home.artifacts.get(key))
+        write_file(paths[name], home.artifacts.get(key))
     if out:
         kept = [*result.suite, *(finding.reproducer for finding in result.findings)]
         copies: dict[Path, bytes] = {}
@@ -65,10 +65,10 @@ def export(result: CheckResult, home: Home, out: Path | None = None) -> CheckRes
             content = home.artifacts.get(result.artifacts[name])
             paths[name] = _free_path(out / Path(name).name, content, copies)
             copies[paths[name]] = content
-        with _writing("out", out):
+        with writing("out", out):
             out.mkdir(parents=True, exist_ok=True)
             for path, content in copies.items():
-                _write(path, content)
+                write_file(path, content)
 
     def located(name: str) -> str:
         return str(paths.get(name, name))
@@ -85,8 +85,8 @@ def deliver(result: CheckResult, outputs: Outputs) -> None:
     try:
         for name, path in outputs.reports.items():
             text = importlib.import_module(f"testwright.reports.{name}").render(result)
-            with _writing(name, path):
-                _write(path, text.encode(errors="replace"))
+            with writing(name, path):
+                write_file(path, text.encode(errors="replace"))
     finally:
         # Last, so that a closed pipe costs no file; and always, so that a full disk hides nothing.
         if outputs.json_output:
@@ -106,12 +106,12 @@ def _free_path(wanted: Path, content: bytes, taken: Mapping[Path, bytes]) -> Pat
     return next(path for path in candidates if taken.get(path, content) == content)
 
 
-def _write(path: Path, content: bytes) -> None:
+def write_file(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)
 
 
-def _probe(path: Path, *, is_folder: bool) -> None:
+def check_writable(path: Path, *, is_folder: bool) -> None:
     if path.exists() and not is_folder:
         if path.is_dir():
             raise OSError(errno.EISDIR, "it is a folder")
@@ -123,7 +123,7 @@ def _probe(path: Path, *, is_folder: bool) -> None:
 
 
 @contextlib.contextmanager
-def _writing(flag: str, path: Path) -> Iterator[None]:
+def writing(flag: str, path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -96,7 +96,8 @@ def unseen_effect(edit: Edit, outlines: Mapping[Side, Outline], watched: Watched
     common = set(before) & set(after)
     differing = [each for each in after + before if each not in common]
     reordered = [b or a for a, b in itertools.zip_longest(before, after) if a != b]
-    return (differing or reordered)[0].why
+    # A changed lock also shifts what follows it, so it is the better reason.
+    return min(differing or reordered, key=lambda each: not each.kind).why
 
 
 def _both(edit: Edit, outlines: Mapping[Side, Outline]) -> list[Definition]:

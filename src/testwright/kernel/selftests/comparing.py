@@ -105,7 +105,9 @@ def confirmed(machines: Mapping[Side, Machine], first: Comparison, timeout: floa
 
     result = first.model_copy(deep=True)
     quick = all(run.seconds < _QUICK_SECONDS for run in first.runs.values())
-    for _ in range(_RERUNS_IF_QUICK if quick else _RERUNS):
+    # A hang has been waited for twice by now.
+    hangs = any(run.timed_out for run in first.runs.values())
+    for _ in range(1 if hangs else _RERUNS_IF_QUICK if quick else _RERUNS):
         # A difference that comes and goes is held against head only if the base is steady.
         if not result.differs and (result.base_varies or not first.differs):
             break

@@ -30,6 +30,8 @@ class Attempt(NamedTuple):
     injection: Injection | None = None
     schedule: Schedule | None = None
     comparisons: bool = False
+    hasty: bool = False
+    """Interrupt a call as soon as it waits, though it might have ended by itself."""
     thorough: bool = False
     """Give slow calls much longer, and wait for the work that it leaves behind."""
 

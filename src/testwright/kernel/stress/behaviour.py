@@ -28,7 +28,7 @@ class Comparer:
         self._noise = Noise()
         self._tries: collections.Counter[Hashable] = collections.Counter()
         self._waiting: list[Outcome] = []
-        self.unexplained: list[str] = []
+        self._unexplained: dict[Hashable, list[str]] = collections.defaultdict(list)
 
     def consider(self, outcomes: Sequence[Outcome]) -> None:
         for outcome in outcomes:
@@ -41,6 +41,15 @@ class Comparer:
     def is_due(self) -> bool:
         """Each look costs restores, so differing outputs, which are mostly noise, wait a while."""
         return len(self._waiting) > _MOST_WAITING or any(map(_lone_failure, self._waiting))
+
+    @property
+    def doubts(self) -> list[str]:
+        """Timing makes such a thing happen once, but not every time and the same way round."""
+        return [
+            f"{calls[0]} failed on one side alone, but only after other programs"
+            for calls in self._unexplained.values()
+            if len(calls) >= _TRIES_A_KIND
+        ]
 
     def settle(self) -> None:
         """Decide on all that is waiting."""
@@ -65,17 +74,21 @@ class Comparer:
 
     def _suspicion(self, outcome: Outcome) -> Hashable:
         """What kind of difference it shows, unless that is dealt with."""
+        kind = self._kind(outcome)
+        known = not kind or self._tries[kind] >= _TRIES_A_KIND
+        return None if known or self._lab.knows(["behaviour"], outcome.spans) else kind
+
+    def _kind(self, outcome: Outcome) -> Hashable:
         program, base, head = outcome.program, outcome.runs["base"], outcome.runs["head"]
         difference = self._noise.first_difference(program, base, head)
-        if not difference or self._lab.knows(["behaviour"], outcome.spans):
+        if not difference:
             return None
         errors = [
             min(run.answers[difference.call].result, 0)
             for run in (base, head)
             if difference.call < len(run.answers)
         ]
-        kind = (differences.kind_of(program, difference.call), *errors, difference.keys)
-        return kind if self._tries[kind] < _TRIES_A_KIND else None
+        return differences.kind_of(program, difference.call), *errors, difference.keys
 
     def _next_suspects(self) -> list[Outcome]:
         """One of each kind, since the first may show that the kind is noise."""
@@ -103,9 +116,7 @@ class Comparer:
         if not (found := self._alone(program)):
             # It differed twice, after other programs. They may have left the sides unlike.
             if failed := _lone_failure(outcome):
-                self.unexplained.append(
-                    f"{failed} failed on one side alone, but only after other programs"
-                )
+                self._unexplained[self._kind(outcome)].append(failed)
             return
         lab.progress(f"Minimising a difference in {program.calls[found[0].call].name}()")
         small = shrunk(

@@ -139,7 +139,7 @@ class Campaign:
         self._left -= time.monotonic() - started - confirming
         if not self._is_broken():
             comparer.settle()
-        for text in comparer.unexplained[:1] if not result.witnesses else ():
+        for text in comparer.doubts[:1] if not result.witnesses else ():
             lab.doubt(text)
         self._reached.add_programs(search.entries)
         result.programs, result.ran_out = search.programs_run, search.ran_out

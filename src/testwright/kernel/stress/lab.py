@@ -27,6 +27,8 @@ log = structlog.get_logger()
 REPRODUCER = "/reproducer"
 # Years from now, and other minutes and seconds too.
 _ANOTHER_TIME = ("date", "-s", "@2100001234")
+# Limits such as RLIMIT_NPROC follow the free memory, and so the size of the kernel.
+_LESS_MEMORY = ("log_buf_len=4M",)
 
 
 class Lab:
@@ -63,11 +65,19 @@ class Lab:
 
     @functools.cached_property
     def control(self) -> Rig:
-        """The base again, different in all that does not matter: its build, boot and date."""
+        """The base again, different in all that does not matter: build, boot, memory and date."""
         assert self._plain_base
         kernel, scenes = self.builder.kernel(self._plain_base, "base"), self.library.scenes
         return self._stack.enter_context(
-            rigged(self.builder, kernel, self._userland, scenes, self.library, first=_ANOTHER_TIME)
+            rigged(
+                self.builder,
+                kernel,
+                self._userland,
+                scenes,
+                self.library,
+                kernel_arguments=_LESS_MEMORY,
+                first=_ANOTHER_TIME,
+            )
         )
 
     def spans_of(self, runs: Mapping[Side, Run], call: int | None = None) -> dict[Side, list[Span]]:
@@ -126,9 +136,11 @@ class Lab:
             kernel_arguments=list(arguments),
         )
         sides = self.sides if self.has_base(reproducer.program) else [witness.side]
-        verdicts = on_each(lambda side: self._verify(side, test), sides)
+        # An answer can depend on timing, and so be right on one side by luck.
+        times = 3 if witness.symptom == "behaviour" and not reproducer.injection else 1
+        verdicts = on_each(lambda side: self._verify(side, test, times), sides)
         witness.outputs = {side: output for side, (_, output) in verdicts.items()}
-        works = all(status == (side == witness.side) for side, (status, _) in verdicts.items())
+        works = all(each == {side == witness.side} for side, (each, _) in verdicts.items())
         log.info("reproducer", works=works, program=witness.program, outputs=witness.outputs)
         if works:
             self.result.witnesses.append(witness)
@@ -138,10 +150,15 @@ class Lab:
         if text not in self.result.doubts:
             self.result.doubts.append(text)
 
-    def _verify(self, side: Side, test: GuestTest) -> tuple[int, str]:
+    def _verify(self, side: Side, test: GuestTest, times: int) -> tuple[set[int], str]:
+        """Its exit statuses, and what it printed."""
+        statuses = set()
         with staged_for(self.builder, self.kernels[side], self._userland, test) as stage:
-            try:
-                done = stage.machine.guest.run(test.command, timeout=TEST_SECONDS)
-            except GuestLost as lost:
-                return 1, fault_of(lost, TEST_SECONDS).title
-        return done.status, (done.stdout + done.stderr).decode(errors="replace")
+            for _ in range(times):
+                stage.machine.reset()
+                try:
+                    done = stage.machine.guest.run(test.command, timeout=TEST_SECONDS)
+                except GuestLost as lost:
+                    return statuses | {1}, fault_of(lost, TEST_SECONDS).title
+                statuses.add(done.status)
+        return statuses, (done.stdout + done.stderr).decode(errors="replace")

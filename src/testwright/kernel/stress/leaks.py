@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import structlog
+
 from testwright.kernel.programs.language import show, show_call
 from testwright.kernel.sides import Side, on_each
 from testwright.kernel.stress import kmemleak, wire
@@ -14,6 +16,8 @@ from testwright.kernel.stress.record import ProgramWitness
 from testwright.kernel.stress.rig import Rig
 from testwright.kernel.stress.shrink import Marked, simpler
 from testwright.kernel.stress.standalone import Reproducer
+
+log = structlog.get_logger()
 
 # A stale copy of the pointer, as on a stack, hides the last object that leaked.
 _REPEATS = 2
@@ -47,12 +51,17 @@ class LeakHunt:
     def _leaks(self, side: Side, attempts: Sequence[Attempt]) -> list[tuple[Leak, Attempt | None]]:
         if side not in self._rigs:
             self._rigs[side] = self._lab.boot(side, arguments=[kmemleak.BOOT_ARGUMENT])
-        rig, queue = self._rigs[side], [each for each in attempts for _ in range(_REPEATS)]
+        rig, queue = (
+            self._rigs[side],
+            [each._replace(hasty=True) for each in attempts for _ in range(_REPEATS)],
+        )
         rig.reset()
         # A crash takes the evidence along, so it all starts again without that program.
         while queue and (runs := rig.attempt(queue))[-1].fault:
             queue = [each for each in queue if each.program != queue[len(runs) - 1].program]
+        log.info("scanning for leaks", side=side, programs=len(queue))
         leaks = kmemleak.scan(rig.machine)
+        log.info("scanned", side=side, leaks=[leak.function for leak in leaks])
         tags = (wire.TAG.fullmatch(leak.task) for leak in leaks)
         culprits = [
             queue[int(tag[1])] if tag and int(tag[1]) < len(queue) else None for tag in tags

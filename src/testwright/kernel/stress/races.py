@@ -5,6 +5,8 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import structlog
+
 from testwright.kernel.generate.trial import Fault
 from testwright.kernel.programs.language import show_call
 from testwright.kernel.programs.library import Library
@@ -19,13 +21,16 @@ from testwright.kernel.stress.rig import Rig
 from testwright.kernel.stress.search import Entry
 from testwright.kernel.stress.standalone import Reproducer
 
+log = structlog.get_logger()
+
 _ROUNDS, _ROUNDS_TO_CONFIRM = 4, 12
 _SEEDS_APART = 1000
 _MOST_ENTRIES = 8
+_FEWEST_RACES = 6
 _MOST_RACING_CALLS = 4
 # If both sides were as likely to fail, head alone would fail this often less than once in 100.
 _REPEATS_NEEDED, _MOST_TRIES, _BASE_TRIES_A_TRY = 3, 12, 4
-_MOST_SHRINKING_TRIES = 4
+_MOST_SHRINKING_TRIES, _TRIES_WORTH_SHRINKING = 3, 5
 # Only the changed files are watched, so nearly every access can be.
 KCSAN_ARGUMENTS = ("kcsan.early_enable=1", "kcsan.skip_watch=10", "kcsan.udelay_task=300")
 
@@ -63,7 +68,7 @@ def _races(entry: Entry, entries: Sequence[Entry], library: Library) -> Iterator
         first, second = first[:_MOST_RACING_CALLS], second[:_MOST_RACING_CALLS]
         threads = (0,) * len(start) + (1,) * len(first) + (2,) * len(second)
         racing = replace(program, calls=(*start, *first, *second))
-        return Attempt(racing, schedule=Schedule(threads, 0, _ROUNDS))
+        return Attempt(racing, schedule=Schedule(threads, 0, _ROUNDS), hasty=True)
 
     if rivals:
         yield race([call, *rivals], [*rivals, call])
@@ -86,7 +91,7 @@ class Racer:
         """On head. The base runs only what goes wrong there."""
         self._rig("head")
         deadline = time.monotonic() + seconds
-        for attempt in itertools.cycle(races):
+        for count, attempt in enumerate(itertools.cycle(races), 1):
             self._lab.result.schedules += _ROUNDS
             fault = self._run("head", attempt, _ROUNDS)
             if fault and signature_of(fault) not in self._old_news:
@@ -94,7 +99,7 @@ class Racer:
                 if self._follow_up(attempt, fault):
                     return
                 deadline += (time.monotonic() - started) / 2
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline + seconds * (count < _FEWEST_RACES):
                 return
 
     def _rig(self, side: Side) -> Rig:
@@ -105,7 +110,9 @@ class Racer:
     def _run(self, side: Side, attempt: Attempt, rounds: int) -> Fault | None:
         assert attempt.schedule
         schedule = attempt.schedule._replace(seed=next(self._seeds), rounds=rounds)
-        return self._rig(side).attempt([attempt._replace(schedule=schedule)])[0].fault
+        fault = self._rig(side).attempt([attempt._replace(schedule=schedule)])[0].fault
+        log.info("raced", side=side, rounds=rounds, fault=fault and fault.title)
+        return fault
 
     def _tries(self, attempt: Attempt, needed: int, most: int) -> tuple[list[Fault], int]:
         """What head ends in, and how many schedules it took."""
@@ -120,10 +127,14 @@ class Racer:
     def _follow_up(self, attempt: Attempt, first: Fault) -> bool:
         lab = self._lab
         lab.progress(f"Rerunning under other schedules: {first.title}")
-        attempt = self._smaller(attempt)
         faults, tries = self._tries(attempt, _REPEATS_NEEDED, _MOST_TRIES)
+        if tries <= _TRIES_WORTH_SHRINKING and (smaller := self._smaller(attempt)) != attempt:
+            again = self._tries(smaller, _REPEATS_NEEDED, _TRIES_WORTH_SHRINKING)
+            if len(again[0]) == _REPEATS_NEEDED:
+                attempt, (faults, tries) = smaller, again
         signatures = {signature_of(each) for each in (first, *faults)}
-        for _ in range(_BASE_TRIES_A_TRY * tries if lab.has_base(attempt.program) else 0):
+        base_tries = tries * (_BASE_TRIES_A_TRY if len(faults) == _REPEATS_NEEDED else 1)
+        for _ in range(base_tries if lab.has_base(attempt.program) else 0):
             if old := self._run("base", attempt, _ROUNDS_TO_CONFIRM):
                 self._old_news.add(signature_of(old))
                 # The base's own data races say nothing about another one.
@@ -144,14 +155,14 @@ class Racer:
         return False
 
     def _smaller(self, attempt: Attempt) -> Attempt:
-        """With fewer racing calls, if it then still fails at once."""
+        """With fewer calls, as long as it fails at once."""
         tried = 0
         for index in reversed(range(len(attempt.program.calls))):
             assert attempt.schedule
             threads, program = attempt.schedule.threads, attempt.program.with_calls(index)
             if threads.count(threads[index]) > bool(threads[index]) and is_sound(program):
                 schedule = attempt.schedule._replace(threads=threads[:index] + threads[index + 1 :])
-                smaller = Attempt(program, schedule=schedule)
+                smaller = attempt._replace(program=program, schedule=schedule)
                 if self._tries(smaller, 1, 1)[0]:
                     attempt = smaller
                 elif (tried := tried + 1) == _MOST_SHRINKING_TRIES:

@@ -1,6 +1,7 @@
 """A guest with its scenes set, which runs batches of programs."""
 
 import contextlib
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -24,7 +25,9 @@ _BATCH = 128
 _INTERPRETER = "/testwright-interpreter"
 _FEED_HEADER = Path(build.__file__).with_name("driver") / "feed.h"
 _DEBUG = "/sys/kernel/debug"
-_SECONDS_A_BATCH, _SECONDS_A_PROGRAM, _SECONDS_A_ROUND = 8, 0.1, 0.5
+# Only a kernel that spins needs the host's deadline; the interpreter ends all other waits.
+_SECONDS_A_BATCH, _SECONDS_A_ROUND = 10, 1
+_SLACK = 8
 _MOST_BATCH_BYTES = 8 * 2**20
 
 
@@ -32,8 +35,9 @@ class Rig:
     def __init__(self, context: Context, stage: Stage, library: Library) -> None:
         self.context, self.stage, self.library = context, stage, library
         self.machine = stage.machine
-        self.programs_run = 0
         self.since_reset = 0
+        self._pace = 0.05
+        """Seconds a program, of late."""
 
     def reset(self) -> None:
         self.machine.reset()
@@ -80,12 +84,13 @@ class Rig:
             kind = wanted
             requests.append(wire.encode(attempt, self.library, first_tag + len(requests)))
             size += len(requests[-1])
-            timeout += _SECONDS_A_PROGRAM + _SECONDS_A_ROUND * (
+            timeout += _SLACK * self._pace + _SECONDS_A_ROUND * (
                 attempt.schedule.rounds if attempt.schedule else 0
             )
         timeout += wire.PATIENCE_SECONDS[any(each.thorough for each in attempts)]
         settings = fault_settings(kind, self.stage.disks.values()).items() if kind else ()
         command = [_INTERPRETER, *(word for pair in settings for word in pair)]
+        started = time.monotonic()
         try:
             done = self.machine.guest.run(command, stdin=b"".join(requests), timeout=timeout)
         except GuestLost as lost:
@@ -105,7 +110,8 @@ class Rig:
             if run.fault:
                 runs = runs[: index + 1]
                 break
-        self.programs_run += len(runs)
+        if len(runs) > _BATCH // 4:
+            self._pace = max((time.monotonic() - started) / len(runs), self._pace / 2)
         self.since_reset += len(runs)
         return runs
 

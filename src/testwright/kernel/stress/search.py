@@ -131,11 +131,12 @@ class Search:
         seeds = self._likely or self._others
         room = _BATCH - len(batch)
         share = room if not self.entries or self._likely else room // (4 if self.samples else 2)
-        programs = [seeds.popleft() for _ in range(min(len(seeds), share))]
-        guesses = min(len(self._optional), (room - len(programs)) * 2 // 3)
-        programs += [heapq.heappop(self._optional)[2] for _ in range(guesses)]
+        batch += [(Attempt(seeds.popleft()), None) for _ in range(min(len(seeds), share))]
+        room = _BATCH - len(batch)
+        guesses = min(len(self._optional), room * 2 // 3)
+        programs = [heapq.heappop(self._optional)[2] for _ in range(guesses)]
         programs += itertools.islice(self._mutants(), room - len(programs))
-        return batch + [(Attempt(program), None) for program in programs]
+        return batch + [(Attempt(program, hasty=True), None) for program in programs]
 
     def _mutants(self) -> Iterator[Program]:
         parents = self.entries or [
@@ -274,7 +275,7 @@ class Search:
         ]
         for program in fresh:
             if essential:
-                self._essential.append((Attempt(program), index))
+                self._essential.append((Attempt(program, hasty=True), index))
             else:
                 heapq.heappush(self._optional, (-entry.weight, next(self._order), program))
         return len(fresh)

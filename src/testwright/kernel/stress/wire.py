@@ -14,7 +14,7 @@ PATIENCE_SECONDS = {False: 1.5, True: 15}
 TAG = re.compile(r"\btw-(\d+)\b")
 """The name of the task that runs a batch's nth attempt."""
 AFTERWARDS = 3
-_PROGRAM = struct.Struct("<8I16s80s")
+_PROGRAM = struct.Struct("<3I2H4I16s80s")
 _CALL = struct.Struct("<2I4B3I6Q")
 _LINK = struct.Struct("<4BI")
 _PROGRAM_REPLY = struct.Struct("<6I")
@@ -23,12 +23,13 @@ _COMPARISON = struct.Struct("<2QI2H")
 _ALONE, _COMPARISONS, _USES_FILES, _SETTLES = 1, 2, 4, 8
 _LINK_KINDS = {"argument": 0, "before": 1, "after": 2}
 _NO_SLOT = 255
+_SLEEP_MS, _SLEEP_MS_FOR_A_CHILD = 40, 200
 _STATUSES: tuple[Status, ...] = ("finished", "died", "slow", "stuck")
 _LEVEL = re.compile(r"^<\d+>", re.MULTILINE)
 
 
 def encode(attempt: Attempt, library: Library, tag: int) -> bytes:
-    """Without its tag, the same attempt always gives the same bytes."""
+    """`tag` becomes the name of its task."""
     program, schedule = library.with_releases(attempt.program), attempt.schedule
     slots: dict[str, int] = {}
     parts = []
@@ -73,6 +74,7 @@ def encode(attempt: Attempt, library: Library, tag: int) -> bytes:
             flags,
             len(program.calls),
             int(1000 * PATIENCE_SECONDS[attempt.thorough]),
+            _sleep_ms(attempt),
             *((injection.call, injection.nth) if injection else (0, 0)),
             *((schedule.seed, schedule.rounds) if schedule else (0, 0)),
             b"tw-%d" % tag,
@@ -80,6 +82,12 @@ def encode(attempt: Attempt, library: Library, tag: int) -> bytes:
         )
         + body
     )
+
+
+def _sleep_ms(attempt: Attempt) -> int:
+    if any(call.name in traits().forks for call in attempt.program.calls):
+        return _SLEEP_MS_FOR_A_CHILD
+    return 1 if attempt.hasty and not attempt.thorough else _SLEEP_MS
 
 
 def decode(replies: bytes) -> Iterator[Run]:

@@ -15,8 +15,8 @@
 #include "feed.h"
 #include "trace.h"
 
-#define DELAYED_BLOCKS		6	/* one in so many */
-#define LONGEST_DELAY_US	400
+#define DELAYED_BLOCKS		8	/* one in so many */
+#define LONGEST_DELAY_US	1000
 #define COMPARISONS_A_PLACE	4
 
 static struct testwright_feed *feed;
@@ -32,17 +32,17 @@ static __always_inline bool first_in_call(u32 call, u32 key)
 	return true;
 }
 
-static void delay(u32 place, u32 seed)
+static void delay(u32 seed)
 {
 	static u32 visits;
 	static bool waiting;
-	u32 choice = hash_32(hash_32(place, 32) ^ seed, 16);
+	u32 choice = hash_32(hash_32(visits++, 32) ^ seed, 24);
 
 	/* One processor waits while the others overtake it. The wait may be instrumented too. */
 	if (choice % DELAYED_BLOCKS || !in_task() || READ_ONCE(waiting))
 		return;
 	WRITE_ONCE(waiting, true);
-	udelay(hash_32(seed + visits++, 16) % LONGEST_DELAY_US);
+	udelay(choice / DELAYED_BLOCKS % LONGEST_DELAY_US);
 	WRITE_ONCE(waiting, false);
 }
 
@@ -54,7 +54,7 @@ void testwright_feed_block(u32 place)
 		return;
 	seed = READ_ONCE(feed->delay_seed);
 	if (seed)
-		delay(place, seed);
+		delay(seed);
 	call = READ_ONCE(feed->call);
 	count = READ_ONCE(feed->block_count);
 	if (call && count < FEED_BLOCKS && !in_hardirq() && first_in_call(call, place)) {

@@ -40,7 +40,8 @@ struct call {
 
 /* Its calls follow. */
 struct program {
-	uint32_t size, flags, call_count, patience_ms;
+	uint32_t size, flags, call_count;
+	uint16_t patience_ms, sleep_ms;	/* until a call is ended, and until one that waits is woken */
 	uint32_t fault_call, fault_nth;
 	uint32_t seed, rounds;
 	char tag[16];

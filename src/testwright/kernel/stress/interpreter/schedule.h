@@ -1,9 +1,10 @@
 /* Threads that make their calls at the same time, in a way that a seed varies. */
 #define RACERS	2
-#define LAPS	6
+#define LAPS	12
+#define MOST_SPINS	400000
 
 static pthread_barrier_t start_line, finish_line;
-static volatile unsigned int round_seed;
+static volatile unsigned int round_seed, ready;
 
 static void race_once(int racer);
 
@@ -34,6 +35,10 @@ static void *racer_thread(void *number)
 		pthread_barrier_wait(&start_line);
 		chance = round_seed * 2654435761u + racer;
 		vary_schedule(racer, &chance);
+		/* Waking takes longer than many calls, so they would seldom meet without this. */
+		__atomic_add_fetch(&ready, 1, __ATOMIC_SEQ_CST);
+		for (int spins = 0; ready < RACERS && spins < MOST_SPINS; spins++)
+			;
 		for (int lap = 0; lap < LAPS; lap++) {
 			for (volatile int wait = next_random(&chance) % 4096; wait > 0; wait--)
 				;
@@ -59,6 +64,7 @@ static void start_racers(pthread_t *threads)
 static void race(unsigned int seed)
 {
 	round_seed = seed;
+	ready = 0;
 	pthread_barrier_wait(&start_line);
 	pthread_barrier_wait(&finish_line);
 }

@@ -15,9 +15,8 @@
 #define SYSLOG_ACTION_READ		2
 #define SYSLOG_ACTION_CONSOLE_LEVEL	8
 #define SYSLOG_ACTION_SIZE_UNREAD	9
-#define TICK_MS				12
-#define TICKS_ASLEEP			2
-#define MOST_WAKES			4
+#define TICK_MS				4
+#define MOST_WAKES			8
 #define DYING_TICKS			(4000 / TICK_MS)
 #define BATCH_SPACE			(16 * 1024 * 1024)
 
@@ -80,18 +79,19 @@ void finish_program(uint32_t status)
 	shared->reply = NULL;
 }
 
-static char state_of(pid_t worker)
+static bool is_waiting(pid_t worker)
 {
-	char text[128] = "", *name_end;
+	char text[64], *name_end;
+	ssize_t size;
 	int file;
 
 	snprintf(text, sizeof(text), "/proc/%d/stat", worker);
 	file = open(text, O_RDONLY);
-	if (read(file, text, 64) < 0)
-		text[0] = 0;
+	size = read(file, text, sizeof(text) - 1);
 	close(file);
+	text[size < 0 ? 0 : size] = 0;
 	name_end = strrchr(text, ')');
-	return name_end ? name_end[2] : 'R';
+	return name_end && strchr("STt", name_end[2]);
 }
 
 static void show_stuck_tasks(void)
@@ -104,14 +104,16 @@ static void show_stuck_tasks(void)
 }
 
 /* Ticks are counted, not timed, so that a busy host does not make a call look slow. */
-static uint32_t watch(pid_t worker, const sigset_t *child_signal)
+static uint32_t watch(pid_t worker, const sigset_t *awaited)
 {
-	const struct timespec tick = { 0, TICK_MS * 1000000 };
 	uint32_t seen = 0, still = 0, asleep = 0, wakes = 0, dying = 0, status = DIED;
 
-	while (waitpid(worker, NULL, WNOHANG) != worker) {
-		if (sigtimedwait(child_signal, NULL, &tick) > 0)
+	for (;;) {
+		if (sigwaitinfo(awaited, NULL) != SIGALRM) {
+			if (waitpid(worker, NULL, WNOHANG) == worker)
+				break;
 			continue;
+		}
 		if (dying && ++dying > DYING_TICKS) {
 			show_stuck_tasks();
 			return STUCK;
@@ -120,16 +122,16 @@ static uint32_t watch(pid_t worker, const sigset_t *child_signal)
 			seen = shared->progress;
 			still = asleep = wakes = 0;
 		} else if (!dying && shared->reply) {
-			char state = state_of(worker);
-			bool waits = shared->in_call && (state == 'S' || state == 'T' || state == 't');
+			/* Looking is costly, so a call that is busy for long gets few looks. */
+			bool looks = asleep || still < 4 || still % 8 == 0;
 
-			asleep = waits ? asleep + 1 : 0;
+			asleep = looks && shared->in_call && is_waiting(worker) ? asleep + 1 : 0;
 			if (++still * TICK_MS > shared->next->patience_ms ||
-			    (wakes >= MOST_WAKES && !shared->next->rounds)) {
-				status = wakes >= MOST_WAKES ? DIED : TOO_SLOW;
+			    (asleep && wakes >= MOST_WAKES && !shared->next->rounds)) {
+				status = asleep && wakes >= MOST_WAKES ? DIED : TOO_SLOW;
 				kill(worker, SIGKILL);
 				dying = 1;
-			} else if (asleep >= TICKS_ASLEEP) {
+			} else if (asleep * TICK_MS >= shared->next->sleep_ms) {
 				shared->woken = true;
 				for (int i = 0; i < THREADS; i++)
 					if (shared->threads[i])
@@ -171,7 +173,7 @@ int main(int count, char **words)
 {
 	char *batch = map_at(0x10000000, BATCH_SPACE, MAP_PRIVATE, -1), *end = batch;
 	int feed_file = open("/sys/kernel/debug/testwright-feed", O_RDWR);
-	sigset_t child_signal;
+	sigset_t awaited;
 	ssize_t part;
 
 	shared = map_at(0x12000000, REPLY_SPACE, MAP_SHARED, -1);
@@ -187,9 +189,11 @@ int main(int count, char **words)
 	/* Before a snapshot is taken, an empty batch passes over the log of the boot. */
 	while (end == batch && read_log(shared->replies, MOST_LOG))
 		;
-	sigemptyset(&child_signal);
-	sigaddset(&child_signal, SIGCHLD);
-	sigprocmask(SIG_BLOCK, &child_signal, NULL);
+	sigemptyset(&awaited);
+	sigaddset(&awaited, SIGCHLD);
+	sigaddset(&awaited, SIGALRM);
+	sigprocmask(SIG_BLOCK, &awaited, NULL);
+	ualarm(TICK_MS * 1000, TICK_MS * 1000);
 	shared->next = (void *)batch;
 	shared->feed_call = getpid() << 16;
 	while ((char *)shared->next < end && !shared->give_up) {
@@ -200,7 +204,7 @@ int main(int count, char **words)
 			fail("fork");
 		if (!worker)
 			work((void *)end);
-		status = watch(worker, &child_signal);
+		status = watch(worker, &awaited);
 		if (shared->reply)
 			finish_program(status == DIED && !shared->in_call ? FINISHED : status);
 		if (shared->used > REPLY_SPACE / 4)
