@@ -152,7 +152,7 @@ class Lab:
 
     def _verify(self, side: Side, test: GuestTest, times: int) -> tuple[set[int], str]:
         """Its exit statuses, and what it printed."""
-        statuses = set()
+        statuses: set[int] = set()
         with staged_for(self.builder, self.kernels[side], self._userland, test) as stage:
             for _ in range(times):
                 stage.machine.reset()

@@ -28,8 +28,9 @@ _SEEDS_APART = 1000
 _MOST_ENTRIES = 8
 _FEWEST_RACES = 6
 _MOST_RACING_CALLS = 4
-# If both sides were as likely to fail, head alone would fail this often less than once in 100.
-_REPEATS_NEEDED, _MOST_TRIES, _BASE_TRIES_A_TRY = 3, 12, 4
+# With the reproducer's run, the base gets four times head's rounds. If both were as likely to
+# fail, head alone would then fail this often less than once in 100.
+_REPEATS_NEEDED, _MOST_TRIES, _BASE_TRIES_A_TRY = 3, 12, 2
 _MOST_SHRINKING_TRIES, _TRIES_WORTH_SHRINKING = 3, 5
 # Only the changed files are watched, so nearly every access can be.
 KCSAN_ARGUMENTS = ("kcsan.early_enable=1", "kcsan.skip_watch=10", "kcsan.udelay_task=300")
@@ -186,9 +187,9 @@ class Racer:
         reproducer = Reproducer(
             program,
             f"does not end in: {fault.title}",
-            # Enough for ten failures, at the rate that was seen.
+            # Enough for six failures, at the rate that was seen.
             schedule=schedule._replace(
-                seed=next(self._seeds), rounds=10 * _ROUNDS_TO_CONFIRM * tries // _REPEATS_NEEDED
+                seed=next(self._seeds), rounds=6 * _ROUNDS_TO_CONFIRM * tries // _REPEATS_NEEDED
             ),
             culprit=(fault.crash.function or "")
             if fault.crash and fault.crash.kind == "data-race"

@@ -4,19 +4,20 @@
  * soft interrupts and to workers. User space writes to the same memory, so no index is trusted.
  */
 #include <linux/debugfs.h>
-#include <linux/delay.h>
 #include <linux/fs.h>
 #include <linux/hash.h>
 #include <linux/log2.h>
 #include <linux/mm.h>
 #include <linux/preempt.h>
+#include <linux/sched/clock.h>
 #include <linux/vmalloc.h>
 
 #include "feed.h"
 #include "trace.h"
 
 #define DELAYED_BLOCKS		8	/* one in so many */
-#define LONGEST_DELAY_US	1000
+#define LONGEST_LEAD		96	/* blocks */
+#define LONGEST_DELAY_NS	1500000
 #define COMPARISONS_A_PLACE	4
 
 static struct testwright_feed *feed;
@@ -32,18 +33,21 @@ static __always_inline bool first_in_call(u32 call, u32 key)
 	return true;
 }
 
+/* One processor waits until the others have passed some blocks, or for as long as it may. */
 static void delay(u32 seed)
 {
-	static u32 visits;
-	static bool waiting;
-	u32 choice = hash_32(hash_32(visits++, 32) ^ seed, 24);
+	static u32 visits, waiting;
+	u32 start = __atomic_add_fetch(&visits, 1, __ATOMIC_RELAXED);
+	u32 choice = hash_32(hash_32(start, 32) ^ seed, 24);
+	u32 lead = 1 + choice / DELAYED_BLOCKS % LONGEST_LEAD;
+	u64 deadline;
 
-	/* One processor waits while the others overtake it. The wait may be instrumented too. */
-	if (choice % DELAYED_BLOCKS || !in_task() || READ_ONCE(waiting))
+	if (choice % DELAYED_BLOCKS || !in_task() || xchg(&waiting, 1))
 		return;
-	WRITE_ONCE(waiting, true);
-	udelay(choice / DELAYED_BLOCKS % LONGEST_DELAY_US);
-	WRITE_ONCE(waiting, false);
+	deadline = sched_clock() + LONGEST_DELAY_NS;
+	while (READ_ONCE(visits) - start < lead && sched_clock() < deadline)
+		barrier();
+	WRITE_ONCE(waiting, 0);
 }
 
 void testwright_feed_block(u32 place)
