@@ -97,6 +97,13 @@ def test_ways_to_read_a_variable(code):
     ("base", "head", "watching", "unseen"),
     [
         ("if (n) kfree(p);", "", {"paths": True, "frees": True}, False),
+        ("if (n) free_page(p);", "", {"paths": True, "frees": True}, True),
+        (
+            "down_read(p); up_read(p);",
+            "down_read(p); if (n) return 1; up_read(p);",
+            {"paths": True},
+            True,
+        ),
         ("if (n) fput(p);", "", {"paths": True, "frees": True}, True),
         (
             "lock(p); if (n > 1) unlock(p);",

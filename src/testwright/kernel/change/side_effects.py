@@ -23,7 +23,7 @@ _UNSEEN_CALLS = {
     FREEING: (
         r"__free|kref_(get|put)\w*|refcount_(inc|dec|add|sub)\w*",
         r"\w*free(?!z)\w*|_*put_(?!unaligned|user)\w+|(?!skb_put|nla_put)\w+_(put|get)"
-        r"|[fdim]+put|get_(page|device|file|task_struct)|(\w+_)?(release|destroy)(_\w+)?",
+        r"|[fdim]+put|mntput|get_(page|device|file|task_struct)|(\w+_)?(release|destroy)(_\w+)?",
     ),
     LOCKING: (
         r"(scoped_)?guard|\w*trylock\w*|\w*(lock|down\w*)_(interruptible|killable)\w*",
@@ -40,6 +40,10 @@ _UNSEEN_CALLS = {
         r"complete(_all)?|\w+_work(_sync)?|(\w+_)?(hr)?timer(_\w+)?|call_s?rcu|synchronize_\w+",
     ),
 }
+# kmemleak knows nothing of pages, ids and references.
+_SCANNED = re.compile(r"k?v?free(_rcu|_sensitive|_const)?|kmem_cache_free|kfree_skb\w*")
+# A second call does not wait for these.
+_SHARED_OR_NO_LOCK = re.compile(r"(?<!rcu)_read|shared|srcu|mb|barrier|able")
 _ASSIGNMENT = re.compile(r"([-+*/%|&^]|<<|>>)?=|\+\+|--")
 _WRITES_FIRST_ARGUMENT = re.compile(
     r"WRITE_ONCE|rcu_assign_pointer|RCU_INIT_POINTER|mem(set|cpy|move)|str[sln]?(cpy|cat)"
@@ -73,7 +77,7 @@ class Watched(NamedTuple):
 
     variables: Collection[str] = ()
     paths: bool = False
-    """A path that keeps a lock or a reference, as real use shows by a hang, a report or a leak."""
+    """A path that keeps an exclusive lock, as the next call shows by a hang or a report."""
     frees: bool = False
     locks: bool = False
 
@@ -137,12 +141,13 @@ def _effects(
         for why, words, what in found:
             takes_values = what not in (FREEING, LOCKING)
             inputs = takes_values and inputs_of(frozenset(local.intersection(words)))
-            if takes_values or not watched.paths:
+            if watched.locks if what == LOCKING else watched.frees and _SCANNED.fullmatch(words[0]):
+                continue
+            if what == LOCKING and watched.paths and not _SHARED_OR_NO_LOCK.search(words[0]):
+                yield _Effect(why, words, what)
+            else:
                 yield _Effect(why, (words, step.around, tuple(jumps), inputs), what)
                 jumps = []
-            # A reference that is kept to an object that lives on anyway is no leak to kmemleak.
-            elif not (watched.locks if what == LOCKING else watched.frees and "free" in words[0]):
-                yield _Effect(why, words, what)
         holds_something = holds_something or bool(found or any(map(_ALLOCATION.match, step.words)))
         # A way out, or a way in, decides whether the next effect undoes an earlier one.
         if holds_something and (step.words[0] in JUMPS or step.words[-1] == ":"):

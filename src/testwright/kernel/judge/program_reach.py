@@ -8,7 +8,7 @@ from testwright.records.check import Reason, Search
 
 def why_programs_missed(stress: Stress, side: Side, span: Span) -> str:
     if stress.obstacle or not stress.programs:
-        return stress.obstacle or "no program was run"
+        return "no program reached it"
     count = f"{stress.programs:,} system-call programs"
     if span in stress.entered.get(side, ()):
         return f"{count} entered the function, but not these lines"
@@ -20,6 +20,7 @@ def why_programs_missed(stress: Stress, side: Side, span: Span) -> str:
 
 def reasons_of(stress: Stress) -> list[Reason]:
     return [
+        *(Reason(code="unmeasurable", detail=why) for why in [stress.obstacle] if why),
         *(Reason(code="flaky", detail=doubt) for doubt in stress.doubts),
         *(Reason(code="budget", detail=f"the budget ran out: {left}") for left in stress.left),
     ]

@@ -15,6 +15,7 @@ from testwright.kernel.stress.rig import Rig
 
 NEAR = 3
 """Lines."""
+NEAR_WEIGHT = 1 + 8 / (2 + NEAR)
 _KERNEL_HALF = 0xFFFFFFFF << 32
 _REACH_WITHOUT_SPAN = 15
 _PLACE = re.compile(r"^(.+)\n(.+):(\d+|\?)", re.MULTILINE)

@@ -31,7 +31,7 @@ class Attempt(NamedTuple):
     schedule: Schedule | None = None
     comparisons: bool = False
     hasty: bool = False
-    """Interrupt a call as soon as it waits, though it might have ended by itself."""
+    """Interrupt a call as soon as it waits, and do not log where a fault was injected."""
     thorough: bool = False
     """Give slow calls much longer, and wait for the work that it leaves behind."""
 

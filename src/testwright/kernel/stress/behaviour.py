@@ -17,6 +17,7 @@ from testwright.kernel.stress.standalone import Reproducer, expectation_of
 
 _TRIES_A_KIND = 3
 _MOST_WAITING = 300
+_MOST_DOUBTS = 2
 _MOST_VETTED_AT_ONCE, _MOST_TRIED_ALONE = 24, 3
 _SHRINKING_ROUNDS = 6
 
@@ -53,7 +54,7 @@ class Comparer:
 
     def settle(self) -> None:
         """Decide on all that is waiting."""
-        while suspects := self._next_suspects():
+        while len(self._lab.result.doubts) < _MOST_DOUBTS and (suspects := self._next_suspects()):
             programs = [each.program for each in suspects]
             base, head = self._on_both(programs)
             self._lab.control.reset()

@@ -16,8 +16,11 @@ from testwright.kernel.stress.stacks import injection_site
 from testwright.kernel.stress.standalone import Reproducer
 
 WHAT_FAILS = {"slab": "allocation", "page": "page allocation", "io": "block request"}
+SLOW_CALL = Fault(hang=True, title="", console="", state="")
+"""Not yet known to be a hang."""
 _SHRINKING_ROUNDS = {"crash": 4, "hang": 1}
 _TRIES_A_SIGNATURE = 2
+_SURVIVED = ("warning", "ubsan")
 # A kernel makes some allocations only once, so the count of one differs from run to run.
 _DRIFT = 6
 
@@ -33,45 +36,57 @@ def other_than(side: Side) -> Side:
 class Breakdowns:
     def __init__(self, lab: Lab) -> None:
         self._lab = lab
-        self._tries: collections.Counter[tuple[Side, str]] = collections.Counter()
+        self._tries: collections.Counter[tuple[Side, str, frozenset[str]]] = collections.Counter()
         self.old_news: dict[str, str] = {}
         """Titles by signature, of what the base does too."""
+        self.cures: list[Attempt] = []
+        """What the base alone does not survive."""
 
     def consider(self, outcomes: Sequence[Outcome]) -> None:
         """A batch ends with its first fault."""
         last = outcomes[-1]
         faults = {side: run.fault for side, run in last.runs.items() if run.fault}
         if len(faults) == 2:
-            self.old_news |= {signature_of(fault): fault.title for fault in faults.values()}
+            self._note_both(faults["base"], faults["head"])
         for side, fault in faults.items():
             self.follow_up(side, [each.attempt for each in outcomes], fault)
         for outcome in outcomes:
             slow = [side for side, run in outcome.runs.items() if run.status == "slow"]
             if len(slow) == 1 and any(outcome.spans.values()):
-                hang = Fault(hang=True, title="", console="", state="")
-                self.follow_up(slow[0], [outcome.attempt], hang)
+                self.follow_up(slow[0], [outcome.attempt], SLOW_CALL)
 
     def follow_up(self, side: Side, attempts: Sequence[Attempt], fault: Fault) -> None:
         """`attempts` are what ran before it, the likeliest cause last."""
         lab, signature = self._lab, signature_of(fault)
-        self._tries[side, signature] += 1
+        # Hangs have no stack to tell them apart by, and a harmless one must not hide the next.
+        names = frozenset(call.name for call in attempts[-1].program.calls if fault.hang)
+        self._tries[side, signature, names] += 1
         if (
             (signature in self.old_news and not fault.hang)
-            or self._tries[side, signature] > _TRIES_A_SIGNATURE
-            or any(w.fault and signature_of(w.fault) == signature for w in lab.result.witnesses)
+            or self._tries[side, signature, names] > _TRIES_A_SIGNATURE
+            or any(
+                w.side == side and w.fault and signature_of(w.fault) == signature
+                for w in lab.result.witnesses
+            )
         ):
             return
         lab.progress(f"Confirming on {side}: {fault.title or 'a slow call'}")
         found = self._culprit(side, attempts, alone=fault.hang)
         if found and lab.has_base(found[0].program):
             if both := self._shows(other_than(side), found[0]):
-                self.old_news |= {signature_of(each): each.title for each in (fault, both[1])}
+                self._note_both(*((both[1], fault) if side == "head" else (fault, both[1])))
                 return
         elif found and side == "base":
             return
         works = found and self._report(side, *found)
         if not works and side == "head" and (found or not fault.hang):
             lab.doubt(f"head alone reported {fault.title or 'a hang'}, which does not repeat")
+
+    def _note_both(self, base: Fault, head: Fault) -> None:
+        self.old_news |= {signature_of(each): each.title for each in (base, head)}
+        kinds = [each.crash and each.crash.kind for each in (base, head)]
+        if kinds[0] in _SURVIVED and kinds[1] not in _SURVIVED:
+            self._lab.doubt(f"where the base only warns, head ends in: {head.title}")
 
     def _culprit(
         self, side: Side, attempts: Sequence[Attempt], *, alone: bool
@@ -141,7 +156,9 @@ class Breakdowns:
             f"does not end in: {fault.title}",
             injection=injection and injection._replace(nth=injection.nth + _DRIFT),
         )
-        return lab.report(witness, reproducer)
+        works = lab.report(witness, reproducer)
+        self.cures += _sweep(attempt) * (works and side == "base")
+        return works
 
 
 def conditions_of(attempt: Attempt, log: str) -> str:

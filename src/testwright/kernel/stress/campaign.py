@@ -22,7 +22,7 @@ from testwright.kernel.stress.behaviour import Comparer
 from testwright.kernel.stress.breakdowns import Breakdowns
 from testwright.kernel.stress.kmemleak import NoLeakScan
 from testwright.kernel.stress.lab import Lab
-from testwright.kernel.stress.leaks import LeakHunt
+from testwright.kernel.stress.leaks import LeakHunt, swept
 from testwright.kernel.stress.reached import Reached
 from testwright.kernel.stress.rig import InterpreterRefused
 from testwright.kernel.stress.search import Entry, Outcome, Search
@@ -35,7 +35,7 @@ DEFAULT_BUDGET = 60
 _SEARCH_SHARE, _FAULTS_SHARE = 0.6, 0.6
 """Each of what is left by then."""
 _ESSENTIAL_CALLS, _MOST_CALLS = 3, 12
-_MOST_LEAK_ATTEMPTS = 150
+_MOST_SCANNED_PROGRAMS, _MOST_SCANNED_FAULTS = 100, 600
 _RACING_SECONDS, _RACING_SECONDS_FOR_LOCKS = 3, 15
 
 
@@ -82,6 +82,7 @@ class Campaign:
         if inside and not self._is_broken():
             with self._phase("leaks and schedules"):
                 self._hunt_leaks_and_races(inside)
+        self._reached.add_cures(self._breakdowns.cures)
         result.ran, result.entered = self._reached.lines, self._reached.spans
         result.samples = samples.listed(self._lab, self._search, self._injector.survived["head"])
         if self._effort.keep_sources:
@@ -182,7 +183,7 @@ class Campaign:
             result.notes.append(f"No faults were injected: {refusal.cause}.")
             return
         self._left -= time.monotonic() - started
-        self._reached.add_attempts(self._injector.survived)
+        self._reached.add_attempts(self._injector.vouching)
         if done < essential:
             result.ran_out = True
             result.left.append(f"{essential - done} sweeps of faults were not run")
@@ -204,21 +205,23 @@ class Campaign:
                 self._result.leaks_checked = True
 
     def _scan(self, hunt: LeakHunt, entries: Sequence[Entry]) -> bool:
-        plain = [entry.program for entry in entries] + [
+        programs = [each.program for each in entries] + [
             each.program for each in self._search.samples
         ]
+        plain = list(map(Attempt, dict.fromkeys(programs)))[:_MOST_SCANNED_PROGRAMS]
         try:
             for side in reversed(self._lab.sides):
                 if side == "head" or hunt.leaks_on("head") or self._quest.changes_frees:
-                    faulted = [attempt for attempt, _ in self._injector.survived[side]]
-                    hunt.scan(
-                        side,
-                        samples.mixed(list(map(Attempt, dict.fromkeys(plain))), faulted)[
-                            :_MOST_LEAK_ATTEMPTS
-                        ],
-                    )
+                    faulted = swept([attempt for attempt, _ in self._injector.survived[side]])
+                    hunt.scan(side, plain + faulted[:_MOST_SCANNED_FAULTS])
+                    if side == "head" and len(faulted) > _MOST_SCANNED_FAULTS:
+                        self._result.notes.append(
+                            "Leaks were looked for under the first faults alone."
+                        )
         except (NoLeakScan, BootFailure, GuestLost) as obstacle:
             self._result.notes.append(f"Leaks were not looked for: {obstacle.cause}.")
+            if hunt.leaks_on("head"):
+                self._lab.doubt("head leaks memory, and the base could not be scanned")
             return False
         return True
 
@@ -232,6 +235,8 @@ class Campaign:
                 races.races_of(entries, lab.library), max(seconds, self._left * effort.persist)
             )
         except BootFailure as failure:
+            if self._result.schedules:
+                raise  # something was found, and could not be followed up
             self._result.notes.append(
                 f"No calls raced: with {effort.cpus} processors, {failure.cause}."
             )

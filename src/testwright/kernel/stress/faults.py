@@ -1,6 +1,7 @@
 """Fails each allocation or block request of a call in turn, on both sides."""
 
 import collections
+import errno
 import functools
 import time
 from collections.abc import Iterator, Sequence
@@ -13,7 +14,13 @@ from testwright.kernel.programs.traits import gives_a_descriptor
 from testwright.kernel.sides import Side, on_each
 from testwright.kernel.stress import differences
 from testwright.kernel.stress.attempt import Attempt, FaultKind, Injection, Run
-from testwright.kernel.stress.breakdowns import Breakdowns, conditions_of, other_than, signature_of
+from testwright.kernel.stress.breakdowns import (
+    SLOW_CALL,
+    Breakdowns,
+    conditions_of,
+    other_than,
+    signature_of,
+)
 from testwright.kernel.stress.differences import RESULT, Difference
 from testwright.kernel.stress.lab import Lab
 from testwright.kernel.stress.record import ProgramWitness
@@ -22,6 +29,8 @@ from testwright.kernel.stress.standalone import Expectation, Reproducer
 
 MOST_FAULTS_A_CALL = 60
 _FIRST_STRIDE = 4
+_USUAL = (-errno.ENOMEM, -errno.ENOBUFS, -errno.EIO, -errno.EFAULT)
+_MOST_REPORTS = 4
 _MOST_BREAKDOWNS_A_SWEEP = 2
 
 
@@ -45,6 +54,15 @@ class Injector:
         self._lab, self._breakdowns = lab, breakdowns
         self._reported_sites: set[tuple[str, ...]] = set()
         self.survived: dict[Side, list[tuple[Attempt, Run]]] = {side: [] for side in lab.sides}
+        self._odd: set[Attempt] = set()
+
+    @property
+    def vouching(self) -> dict[Side, list[tuple[Attempt, Run]]]:
+        """Those whose lines count as tested."""
+        return {
+            side: [pair for pair in each if pair[0] not in self._odd]
+            for side, each in self.survived.items()
+        }
 
     def inject(self, points: Sequence[Point], deadline: float, checks: Sequence[Check] = ()) -> int:
         """Returns how many of the points there was time for."""
@@ -103,6 +121,10 @@ class Injector:
                 elif run.fault:
                     attempts = [point.attempt(each) for each in range(1, nth + 1)]
                     self._breakdowns.follow_up(side, attempts, run.fault)
+                elif run.status == "slow" and all(
+                    each.status != "slow" for each in sweeps.get(other_than(side), [])
+                ):
+                    self._breakdowns.follow_up(side, [point.attempt(nth)], SLOW_CALL)
 
     def _compare_results(self, point: Point, sweeps: dict[Side, Sweep]) -> None:
         """What the call answers when the same request fails. Its count is no guide to that."""
@@ -111,6 +133,10 @@ class Injector:
         for site, counts in sites["head"].items():
             # With one more request in a function, there is no telling which is which.
             if not site or len(counts) != len(sites["base"].get(site, ())):
+                usual = {*_USUAL, *(_outcome(program, run, point.call) for run in sweeps["base"])}
+                for nth in counts:
+                    result = _outcome(program, sweeps["head"][nth - 1], point.call) or 0
+                    self._odd.update([point.attempt(nth)] * (result < 0 and result not in usual))
                 continue
             for pair in zip(sites["base"][site], counts, strict=True):
                 nths = dict(zip(sweeps, pair, strict=True))
@@ -144,10 +170,11 @@ class Injector:
                     site=(site[0], naming.index(nths["base"]) + 1),
                 )
                 # One that fails to repeat came from the state that earlier programs left.
-                if site not in self._reported_sites:
+                if len(self._reported_sites) >= _MOST_REPORTS:
+                    lab.doubt(f"{witness.call} seems to differ when {witness.conditions}")
+                elif site not in self._reported_sites:
                     self._reported_sites.add(site)
                     lab.report(witness, reproducer)
-                return
 
     def _compare_integrity(self, point: Point, sweeps: dict[Side, Sweep], check: Check) -> None:
         damaged = {
@@ -226,7 +253,7 @@ def _by_site(runs: Sweep) -> dict[tuple[str, ...], list[int]]:
 
 def _outcome(program: Program, run: Run, call: int) -> int | None:
     """An errno, or else success. A descriptor's number counts too: it shows one that is kept."""
-    if not run.complete or call >= len(run.answers) or run.answers[call].blocked:
+    if not run.complete or call >= len(run.answers):
         return None
     result = run.answers[call].result
     return (

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import structlog
 
 from testwright.kernel.programs.language import show, show_call
-from testwright.kernel.sides import Side, on_each
+from testwright.kernel.sides import Side
 from testwright.kernel.stress import kmemleak, wire
 from testwright.kernel.stress.attempt import Attempt, Run
 from testwright.kernel.stress.breakdowns import conditions_of, other_than
@@ -23,6 +23,24 @@ log = structlog.get_logger()
 _REPEATS = 2
 _MOST_CANDIDATES = 12
 _MOST_BISECTIONS = 5
+_MOST_RESTARTS = 6
+
+
+def swept(faulted: Sequence[Attempt]) -> list[Attempt]:
+    """The same faults, for a kernel with kmemleak on."""
+    last = {
+        (each.program, each.injection[:2]): each.injection for each in faulted if each.injection
+    }
+    return [
+        Attempt(program, injection._replace(nth=nth))
+        for (program, _), injection in last.items()
+        for nth in range(1, _with_records(injection.nth) + 1)
+    ]
+
+
+def _with_records(allocations: int) -> int:
+    """kmemleak allocates a record for each allocation, and fail-nth counts those too."""
+    return 2 * allocations + 2
 
 
 class LeakHunt:
@@ -53,12 +71,19 @@ class LeakHunt:
             self._rigs[side] = self._lab.boot(side, arguments=[kmemleak.BOOT_ARGUMENT])
         rig, queue = (
             self._rigs[side],
-            [each._replace(hasty=True) for each in attempts for _ in range(_REPEATS)],
+            [each for each in attempts for _ in range(1 if each.injection else _REPEATS)],
         )
         rig.reset()
-        # A crash takes the evidence along, so it all starts again without that program.
-        while queue and (runs := rig.attempt(queue))[-1].fault:
-            queue = [each for each in queue if each.program != queue[len(runs) - 1].program]
+        done = restarts = 0
+        while done < len(queue):
+            runs = rig.one_batch([each._replace(hasty=True) for each in queue[done:]], done)
+            done += len(runs)
+            # A restore takes the evidence along, so it all starts again without that one.
+            if runs[-1].ends_the_stage:
+                queue, done = [each for each in queue if each != queue[done - 1]], 0
+                rig.reset()
+                if (restarts := restarts + 1) > _MOST_RESTARTS:
+                    raise kmemleak.NoLeakScan("too many programs crash the kernel or end a scene")
         log.info("scanning for leaks", side=side, programs=len(queue))
         leaks = kmemleak.scan(rig.machine)
         log.info("scanned", side=side, leaks=[leak.function for leak in leaks])
@@ -106,7 +131,7 @@ class LeakHunt:
 
     def _report(self, side: Side, leak: Leak, attempt: Attempt) -> bool:
         lab, (program, injection, *_) = self._lab, attempt
-        runs: dict[Side, Run] = on_each(lambda each: lab.rigs[each].afresh([attempt])[0], lab.sides)
+        runs: dict[Side, Run] = {side: self._rigs[side].afresh([attempt])[0]}
         witness = ProgramWitness(
             symptom="leak",
             side=side,
@@ -120,7 +145,7 @@ class LeakHunt:
         reproducer = Reproducer(
             program,
             f"frees what {leak.function}() allocates",
-            injection=injection and injection._replace(nth=MOST_FAULTS_A_CALL),
+            injection=injection and injection._replace(nth=_with_records(MOST_FAULTS_A_CALL)),
             leak=leak.function,
         )
         return lab.report(witness, reproducer, arguments=[kmemleak.BOOT_ARGUMENT])

@@ -1,17 +1,19 @@
 """Which of the aimed lines the compared programs ran, as gcov counts them."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from testwright.kernel.execute.coverage import Counts
 from testwright.kernel.execute.meter import Lines, Meter
-from testwright.kernel.programs.program import Call, Program
+from testwright.kernel.programs.program import Call, Number, Program
 from testwright.kernel.sides import Side, on_each
 from testwright.kernel.stress.aim import Span
 from testwright.kernel.stress.attempt import Attempt, Run
 from testwright.kernel.stress.lab import Lab
 from testwright.kernel.stress.search import Entry
 
-_NOTHING = Attempt(Program((Call("getuid", ()),)))
+_NOTHING = Call("getuid", ())
+_NOTHING_IN_A_FOLDER = Call("getcwd", (Number(0), Number(0)))
 
 
 class Reached:
@@ -53,6 +55,10 @@ class Reached:
 
         on_each(add, self._lab.sides)
 
+    def add_cures(self, attempts: Sequence[Attempt]) -> None:
+        if attempts:
+            self._measure("head", attempts)
+
     def telling_calls(self, entries: Sequence[Entry], most: int) -> list[tuple[Program, int]]:
         """Few calls that together take most ways through the aimed functions."""
         places = self._lab.places["head"]
@@ -80,10 +86,19 @@ class Reached:
         rig, meter, places = self._lab.rigs[side], self._meters[side], self._lab.places[side]
         runs: list[Run] = []
         counts: list[Counts] = []
+        idle = [
+            Attempt(
+                replace(
+                    each.program,
+                    calls=(
+                        _NOTHING_IN_A_FOLDER if rig.library.uses_files(each.program) else _NOTHING,
+                    ),
+                )
+            )
+            for each in attempts
+        ]
         rig.reset()
-        background = meter.measure(
-            rig.machine, lambda _: rig.attempt([_NOTHING] * 2), pristine=False
-        )
+        background = meter.measure(rig.machine, lambda _: rig.attempt(idle), pristine=False)
         # A restore takes the counters along, so they are read after each program that may need one.
         while (done := len(runs)) < len(attempts):
             counts.append(

@@ -88,7 +88,10 @@ class Rig:
                 attempt.schedule.rounds if attempt.schedule else 0
             )
         timeout += wire.PATIENCE_SECONDS[any(each.thorough for each in attempts)]
-        settings = fault_settings(kind, self.stage.disks.values()).items() if kind else ()
+        quiet = all(each.hasty for each in attempts)
+        settings = (
+            fault_settings(kind, self.stage.disks.values(), quiet=quiet).items() if kind else ()
+        )
         command = [_INTERPRETER, *(word for pair in settings for word in pair)]
         started = time.monotonic()
         try:
@@ -155,9 +158,12 @@ def rigged(
         yield Rig(context, stage, library)
 
 
-def fault_settings(kind: FaultKind, disks: Iterable[str]) -> dict[str, str]:
+def fault_settings(kind: FaultKind, disks: Iterable[str], *, quiet: bool = False) -> dict[str, str]:
     """fail-nth counts all chances, so those of the other kinds are filtered out first."""
     return {
+        # Printing the stack takes longer than all the rest.
+        f"{_DEBUG}/failslab/verbose": "0" if quiet else "2",
+        f"{_DEBUG}/fail_page_alloc/verbose": "0" if quiet else "2",
         f"{_DEBUG}/failslab/ignore-gfp-wait": "N",
         f"{_DEBUG}/failslab/cache-filter": "N" if kind == "slab" else "Y",
         f"{_DEBUG}/fail_page_alloc/ignore-gfp-wait": "N",

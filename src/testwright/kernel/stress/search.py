@@ -15,7 +15,7 @@ from testwright.kernel.programs.library import Library
 from testwright.kernel.programs.mutate import Mutator, is_sound
 from testwright.kernel.programs.program import Call, Program
 from testwright.kernel.sides import Side, on_each
-from testwright.kernel.stress.aim import NEAR, Aim, Places, Span
+from testwright.kernel.stress.aim import NEAR, NEAR_WEIGHT, Aim, Places, Span
 from testwright.kernel.stress.attempt import Attempt, Run
 from testwright.kernel.stress.rig import Rig
 from testwright.kernel.stress.seeds import seeds_of
@@ -81,7 +81,7 @@ class Search:
         self._order = itertools.count()
         self._tried: set[int] = set()
         self._seen: dict[Side, set[int]] = {side: set() for side in rigs}
-        self._varied: set[tuple[str, Span]] = set()
+        self._varied: set[tuple[str, float, Span]] = set()
         self._suggested: collections.Counter[tuple[Side, int, int]] = collections.Counter()
         self._to_steer: dict[Program, Entry] = {}
         self._fruitless = 0
@@ -173,7 +173,11 @@ class Search:
             for index, outcome in enumerate(outcomes[:-1] if faulted else [])
             if not outcome.complete and any(run.status == "lost" for run in outcome.runs.values())
         ]
-        self._essential.extendleft(reversed(lost + batch[done:]))
+        for attempt, varied in reversed(lost + batch[done:]):
+            if attempt.hasty and varied is None:
+                heapq.heappush(self._optional, (0, next(self._order), attempt.program))
+            else:
+                self._essential.appendleft((attempt, varied))
         for outcome in outcomes:
             self._learn(outcome)
         self.programs_run += done
@@ -202,12 +206,14 @@ class Search:
             self._keep(outcome.program, weights, spans_by_call)
 
     def _keep(self, program: Program, weights: dict[int, float], spans: dict[int, Span]) -> None:
-        calls = sorted(weights, key=lambda index: -weights[index])
+        # A release has no arguments to vary; what it releases was made by the first call.
+        own = len(program.calls)
+        calls = [each * (each < own) for each in sorted(weights, key=lambda each: -weights[each])]
         if spans:
             touched = [program.calls[i] for i in spans if i < len(program.calls)] or program.calls
             names = {name for call in touched for name in (*call.uses, *call.makes)}
             program = self._library.with_observers(program, names)
-        entry = Entry(program, calls, weights[calls[0]], inside=bool(spans))
+        entry = Entry(program, calls, max(weights.values()), inside=bool(spans))
         best = max((each.weight for each in self.entries), default=0)
         self.entries.append(entry)
         if spans or entry.weight > best or (not self.samples and entry.weight > 0.1):
@@ -216,16 +222,22 @@ class Search:
             self._to_steer[program] = entry
             self._essential.append((Attempt(program, comparisons=True), None))
         for index, span in spans.items():
-            # A release has no arguments to vary; what it releases was made by the first call.
-            index = index if index < len(program.calls) else 0
+            near = weights[index] >= NEAR_WEIGHT
+            nearness = weights[index] * near
+            index *= index < own
             call = program.calls[index]
             # A lock that the call kept shows when it is made again.
             again = program.with_calls(index, call, call)
-            if call.uses and self._library.fits(again) and self._is_new(again):
+            if self._library.fits(again) and self._is_new(again):
                 self._essential.append((Attempt(again), None))
-            if (call.name, span) not in self._varied:
-                essential = sum(span == each for _, each in self._varied) < _MOST_ESSENTIAL_CALLS
-                self._varied.add((call.name, span))
+            # One function can serve many commands, of which the first to enter is seldom the one.
+            key = call.name, nearness, span
+            if key not in self._varied:
+                alike = sum(
+                    span == each and bool(weight) == near for _, weight, each in self._varied
+                )
+                essential = alike < (_MOST_ESSENTIAL_CALLS if near else 1)
+                self._varied.add(key)
                 tries = variants.boundaries(call, self._library)
                 self._queue(entry, index, tries, _MOST_BOUNDARIES, essential=essential)
 

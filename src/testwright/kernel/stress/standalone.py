@@ -17,7 +17,7 @@ from testwright.kernel.scenes.scene import Scene
 from testwright.kernel.scenes.standalone import setup_script
 from testwright.kernel.stress import differences
 from testwright.kernel.stress.attempt import Attempt, Injection, Run, Schedule
-from testwright.kernel.stress.differences import AN_ID, RESULT, TEXT, Difference
+from testwright.kernel.stress.differences import AN_ID, REST, RESULT, TEXT, Difference
 from testwright.kernel.stress.rig import INTERPRETER_FOLDER, Rig, fault_settings
 from testwright.kernel.stress.wire import AFTERWARDS
 from testwright.tool import Context
@@ -33,6 +33,8 @@ class Expectation(NamedTuple):
     memory: tuple[tuple[int, bytes], ...] = ()
     """By offset in the call's own memory."""
     dies: bool = False
+    rest: tuple[int, int] | None = None
+    """The digest of the memory from an offset on."""
 
 
 @dataclass
@@ -70,7 +72,14 @@ def expectation_of(program: Program, difference: Difference, bases: Sequence[Run
     if TEXT in values:
         memory = [(answer.output_start, answer.output)]
     result = values.get(RESULT, answer.result)
-    return Expectation(call, result if isinstance(result, int) else None, tuple(memory))
+    rest = (answer.output_start + len(answer.output), answer.rest_digest)
+    differs = REST in difference.keys and bool(answer.rest_digest)
+    return Expectation(
+        call,
+        result if isinstance(result, int) else None,
+        tuple(memory),
+        rest=rest if differs else None,
+    )
 
 
 def program_as_test(context: Context, rig: Rig, library: Library, program: Program) -> str:
@@ -186,6 +195,11 @@ def _checks(
     elif expected.result is not None:
         text = differences.result_text(expected.result)
         yield f'expect(result == {expected.result}L, "call {index} gives %ld, not {text}", result);'
+    if expected.rest:
+        offset, value = expected.rest
+        span = f"memory + {laid.start + offset}, memory + {end_of(laid)}"
+        yield f"expect(digest({span}) == {value:#x},"
+        yield f'       "call {index} leaves something else from byte %ld on", {offset}L);'
     for offset, content in expected.memory:
         same = f"!memcmp(memory + {laid.start + offset}, {_literal(content)}, {len(content)})"
         yield f"expect({same},"

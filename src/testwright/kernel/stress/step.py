@@ -5,7 +5,7 @@ import functools
 import time
 from collections.abc import Mapping, Sequence
 
-from testwright.environments.guest import BootFailure
+from testwright.errors import SubjectError
 from testwright.kernel.build.builder import Builder
 from testwright.kernel.change.outline import Outline
 from testwright.kernel.change.side_effects import FREEING, LOCKING, changed_kinds
@@ -55,8 +55,8 @@ def stress(
             result.seconds["scenes"] = round(time.monotonic() - started, 3)
             if setup_witnesses(lab):
                 Campaign(lab, _quest(builder, facts, needs), effort).run()
-        except (BootFailure, InterpreterRefused) as obstacle:
-            result.obstacle = f"no program ran, since {obstacle.cause}"
+        except (SubjectError, InterpreterRefused) as obstacle:
+            result.obstacle = f"programs could not be run to the end: {obstacle.cause}"
     return result
 
 

@@ -23,7 +23,9 @@ _COMPARISON = struct.Struct("<2QI2H")
 _ALONE, _COMPARISONS, _USES_FILES, _SETTLES = 1, 2, 4, 8
 _LINK_KINDS = {"argument": 0, "before": 1, "after": 2}
 _NO_SLOT = 255
-_SLEEP_MS, _SLEEP_MS_FOR_A_CHILD = 40, 200
+_SLEEP_MS = 40
+_LONG_SLEEP_MS = 200
+"""As in a reproducer."""
 _STATUSES: tuple[Status, ...] = ("finished", "died", "slow", "stuck")
 _LEVEL = re.compile(r"^<\d+>", re.MULTILINE)
 
@@ -85,9 +87,9 @@ def encode(attempt: Attempt, library: Library, tag: int) -> bytes:
 
 
 def _sleep_ms(attempt: Attempt) -> int:
-    if any(call.name in traits().forks for call in attempt.program.calls):
-        return _SLEEP_MS_FOR_A_CHILD
-    return 1 if attempt.hasty and not attempt.thorough else _SLEEP_MS
+    if attempt.thorough or any(call.name in traits().forks for call in attempt.program.calls):
+        return _LONG_SLEEP_MS
+    return 1 if attempt.hasty else _SLEEP_MS
 
 
 def decode(replies: bytes) -> Iterator[Run]:

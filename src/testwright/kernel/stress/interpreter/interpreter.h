@@ -13,7 +13,6 @@
 #define ARENA		((char *)0x20000000)
 #define ARENA_SIZE	(1024 * 1024)
 #define MOST_SLOTS	64
-#define MOST_CALLS	96
 #define MOST_OUTPUT	4096
 #define MOST_LOG	(48 * 1024)
 #define REPLY_SPACE	(4 * 1024 * 1024)

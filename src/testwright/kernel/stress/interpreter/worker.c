@@ -13,6 +13,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "digest.h"
+
 #define NO_SLOT		255
 #define MOST_MAPPINGS	16
 
@@ -124,8 +126,10 @@ static void record_output(const struct call *call, struct call_reply *reply)
 		first++;
 	while (end > first && now[end - 1] == (end <= sent ? before[end - 1] : 0))
 		end--;
-	for (; end > first + MOST_OUTPUT / 8; end--)
-		reply->rest_digest = (reply->rest_digest + now[end - 1] + 1) * 0x9e3779b97f4a7c15;
+	if (end > first + MOST_OUTPUT / 8) {
+		end = first + MOST_OUTPUT / 8;
+		reply->rest_digest = digest(now + end, now + call->room / 8);
+	}
 	reply->output_start = 8 * first;
 	reply->output_size = 8 * (end - first);
 	copy_words(after(reply), now + first, reply->output_size, 0);
