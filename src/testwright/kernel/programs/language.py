@@ -73,7 +73,7 @@ def parse(text: str, constants: Mapping[str, int], given: tuple[str, ...] = ()) 
         raise Malformed(getattr(error, "msg", str(error))) from None
     if len(statements) > MOST_CALLS:
         raise Malformed(f"it has more than {MOST_CALLS} calls")
-    reader, known = _Reader(constants), set(given)
+    reader, known = _Reader(text.strip(), constants), set(given)
     calls = tuple(map(reader.call, statements))
     for call in calls:
         if strangers := [name for name in call.uses if name not in known]:
@@ -101,8 +101,8 @@ def number(value: int, width: int = WORD, big_endian: bool = False, label: str =
 
 
 class _Reader:
-    def __init__(self, constants: Mapping[str, int]) -> None:
-        self._constants = constants
+    def __init__(self, text: str, constants: Mapping[str, int]) -> None:
+        self._lines, self._constants = text.encode(errors="replace").splitlines(), constants
 
     def call(self, statement: ast.stmt) -> Call:
         match statement:
@@ -142,7 +142,13 @@ class _Reader:
             case ast.Call(ast.Name(form), arguments, []):
                 return self._form(form, arguments)
         named = any(isinstance(each, ast.Name) for each in ast.walk(expression))
-        return number(self._value(expression), label=ast.unparse(expression) * named)
+        return number(self._value(expression), label=self._as_written(expression) if named else "")
+
+    def _as_written(self, expression: ast.expr) -> str:
+        if expression.lineno != expression.end_lineno:
+            return ast.unparse(expression)
+        line = self._lines[expression.lineno - 1]
+        return line[expression.col_offset : expression.end_col_offset].decode(errors="replace")
 
     def _form(self, form: str, arguments: list[ast.expr]) -> Node:
         match form, arguments:

@@ -57,8 +57,8 @@ class Comparer:
         while len(self._lab.result.doubts) < _MOST_DOUBTS and (suspects := self._next_suspects()):
             programs = [each.program for each in suspects]
             base, head = self._on_both(programs)
-            self._lab.control.reset()
             control = self._lab.control.run(programs)
+            self._lab.control.reset()
             survivors = []
             for program, *runs in zip(programs, base, control, head, strict=True):
                 if all(run.complete for run in runs):
@@ -142,6 +142,7 @@ class Comparer:
         rigs, attempts = self._lab.rigs, [Attempt(program)]
         runs = on_each(lambda side: [rigs[side].afresh(attempts)[0] for _ in range(2)])
         bases, heads = [*runs["base"], *self._lab.control.afresh(attempts)], runs["head"]
+        self._lab.control.reset()
         if not all(run.complete for run in bases + heads):
             return None
         difference = _real_difference(program, bases, heads)

@@ -32,7 +32,7 @@ log = structlog.get_logger()
 Disturbance = Literal["slab", "page", "io", "timing"]
 DISTURBANCES: tuple[Disturbance, ...] = ("slab", "page", "io", "timing")
 DEFAULT_BUDGET = 60
-_SEARCH_SHARE, _FAULTS_SHARE = 0.6, 0.6
+_SEARCH_SHARE, _FAULTS_SHARE, _LAST_SEARCH_SHARE = 0.6, 0.6, 0.8
 """Each of what is left by then."""
 _ESSENTIAL_CALLS, _MOST_CALLS = 3, 12
 _MOST_SCANNED_PROGRAMS, _MOST_SCANNED_FAULTS = 100, 600
@@ -67,19 +67,22 @@ class Campaign:
         self._search = Search(lab.rigs, lab.library, quest.aim, effort.seed)
         lab.places = self._search.places
         self._breakdowns = Breakdowns(lab)
-        self._injector = faults.Injector(lab, self._breakdowns)
         self._reached = Reached(lab, quest.meters)
         self._checks = list(integrity.checks(lab.library, effort.seed))
+        self._injector = faults.Injector(lab, self._breakdowns, self._checks)
+        self._comparer = Comparer(lab, only_traced=quest.traceable)
 
     def run(self) -> None:
-        result = self._result
-        with self._phase("programs"):
-            self._explore()
-        inside = sorted((e for e in self._search.entries if e.inside), key=lambda e: -e.weight)
-        if inside and not self._is_broken():
-            with self._phase("faults"):
-                self._inject(inside)
-        if inside and not self._is_broken():
+        result, effort = self._result, self._effort
+        # Lines that are left may be an error path, so faults come before the search goes on.
+        self._search_and_inject(_SEARCH_SHARE, covered=lambda: True)
+        if self._inside and not (effort.persist or self._is_broken() or self._is_covered()):
+            self._search_and_inject(_LAST_SEARCH_SHARE, covered=self._is_covered)
+        if self._search.ran_out and (left := self._search.essential_left):
+            result.left.append(f"{left} programs with boundary values were not run")
+        for text in self._comparer.doubts[:1] if not result.witnesses else ():
+            self._lab.doubt(text)
+        if (inside := self._inside) and not self._is_broken():
             with self._phase("leaks and schedules"):
                 self._hunt_leaks_and_races(inside)
         self._reached.add_cures(self._breakdowns.cures)
@@ -97,7 +100,8 @@ class Campaign:
     def _phase(self, name: str) -> Iterator[None]:
         started = time.monotonic()
         yield
-        self._result.seconds[name] = seconds = round(time.monotonic() - started, 3)
+        seconds = time.monotonic() - started
+        self._result.seconds[name] = round(self._result.seconds.get(name, 0) + seconds, 3)
         log.info("phase", name=name, seconds=seconds)
 
     def _is_broken(self) -> bool:
@@ -105,9 +109,23 @@ class Campaign:
         found = self._result.witnesses
         return any(each.side == "head" and each.symptom in ("crash", "hang") for each in found)
 
-    def _explore(self) -> None:
-        lab, search, result = self._lab, self._search, self._result
-        comparer = Comparer(lab, only_traced=self._quest.traceable)
+    @property
+    def _inside(self) -> list[Entry]:
+        return sorted((e for e in self._search.entries if e.inside), key=lambda e: -e.weight)
+
+    def _is_covered(self) -> bool:
+        self._reached.add_programs(self._search.entries)
+        return self._quest.is_covered(self._reached.lines)
+
+    def _search_and_inject(self, share: float, covered: Callable[[], bool]) -> None:
+        with self._phase("programs"):
+            self._explore(self._left * share, covered)
+        if self._inside and not self._is_broken():
+            with self._phase("faults"):
+                self._inject()
+
+    def _explore(self, seconds: float, covered: Callable[[], bool]) -> None:
+        lab, search, result, comparer = self._lab, self._search, self._result, self._comparer
         promises = {check.program: check for check in self._checks}
         confirming = 0.0
 
@@ -128,66 +146,39 @@ class Campaign:
             confirming += extra
             return None if self._is_broken() else extra
 
-        def covered() -> bool:
-            self._reached.add_programs(search.entries)
-            return self._quest.is_covered(self._reached.lines)
-
         lab.progress("Running system-call programs")
         started = time.monotonic()
-        search.run(
-            self._left * _SEARCH_SHARE, watch=watch, covered=covered, persist=self._effort.persist
-        )
-        self._left -= time.monotonic() - started - confirming
+        search.run(seconds, watch=watch, covered=covered, persist=self._effort.persist)
         if not self._is_broken():
             comparer.settle()
-        for text in comparer.doubts[:1] if not result.witnesses else ():
-            lab.doubt(text)
         self._reached.add_programs(search.entries)
-        result.programs, result.ran_out = search.programs_run, search.ran_out
-        if search.ran_out and search.essential_left:
-            result.left.append(
-                f"{search.essential_left} programs with boundary values were not run"
-            )
+        self._left -= time.monotonic() - started - confirming
+        result.programs = search.programs_run
+        result.ran_out |= search.ran_out and not self._effort.persist
 
-    def _inject(self, entries: Sequence[Entry]) -> None:
-        lab, result = self._lab, self._result
-        kinds: list[FaultKind] = [each for each in self._effort.disturbances if each != "timing"]
-        stage = lab.rigs["head"].stage
-        on_disks = {scene.folder for scene in stage.scenes if scene.disk}
-        chosen = self._reached.telling_calls(entries, _MOST_CALLS * (1 + 3 * self._effort.persist))
-        groups = [
-            list(
-                faults.points_of(
-                    faults.with_second_try(program, call),
-                    [call],
-                    kinds,
-                    on_disk=program.folder in on_disks,
-                )
-            )
-            for program, call in chosen
-        ]
-        points = [point for group in groups for point in group]
-        essential = sum(map(len, groups[:_ESSENTIAL_CALLS]))
-        for check in self._checks:
-            calls = [*check.results, min(check.expected)]
-            if check.program.folder in on_disks:
-                points += faults.points_of(
-                    check.program, calls, [k for k in kinds if k == "io"], on_disk=True
-                )
+    def _inject(self) -> None:
+        lab, result, effort = self._lab, self._result, self._effort
+        kinds: list[FaultKind] = [each for each in effort.disturbances if each != "timing"]
+        calls = self._reached.telling_calls(self._inside, _MOST_CALLS * (1 + 3 * effort.persist))
+        first = not self._injector.swept
+        essential = self._injector.points_in(calls[: _ESSENTIAL_CALLS * first], kinds)
+        others = self._injector.points_in(calls[_ESSENTIAL_CALLS * first :], kinds)
+        checked = self._injector.points_of_checks(kinds)
+        points = essential + samples.mixed(checked, others)
         lab.progress("Injecting faults")
         started = time.monotonic()
-        seconds = max(self._left, self._effort.budget * (1 - _SEARCH_SHARE)) * _FAULTS_SHARE
+        seconds = max(self._left, effort.budget * (1 - _SEARCH_SHARE) * first) * _FAULTS_SHARE
         try:
-            done = self._injector.inject(points, started + seconds, self._checks)
+            done = self._injector.inject(points, started + seconds)
         except InterpreterRefused as refusal:
             result.notes.append(f"No faults were injected: {refusal.cause}.")
             return
-        self._left -= time.monotonic() - started
         self._reached.add_attempts(self._injector.vouching)
-        if done < essential:
+        self._left -= time.monotonic() - started
+        if done < len(essential):
             result.ran_out = True
-            result.left.append(f"{essential - done} sweeps of faults were not run")
-        elif done < len(points):
+            result.left.append(f"{len(essential) - done} sweeps of faults were not run")
+        elif done < len(points) and first:
             result.notes.append(
                 f"The budget left {len(points) - done} of {len(points)} sweeps of faults unrun."
             )
@@ -196,6 +187,7 @@ class Campaign:
         """At the same time, since a leak scan mostly waits."""
         lab, hunt = self._lab, LeakHunt(self._lab)
         lab.progress("Looking for leaks and races")
+        lab.rest()
         with ThreadPoolExecutor(1) as pool:
             scanned = pool.submit(contextvars.copy_context().run, self._scan, hunt, entries)
             if "timing" in self._effort.disturbances:

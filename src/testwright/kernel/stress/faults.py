@@ -4,7 +4,7 @@ import collections
 import errno
 import functools
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from testwright.kernel.programs.integrity import Check
@@ -50,7 +50,10 @@ Sweep = list[Run]
 
 
 class Injector:
-    def __init__(self, lab: Lab, breakdowns: Breakdowns) -> None:
+    def __init__(self, lab: Lab, breakdowns: Breakdowns, checks: Sequence[Check]) -> None:
+        self._promises = {check.program: check for check in checks}
+        self._on_disks = {scene.folder for scene in lab.rigs["head"].stage.scenes if scene.disk}
+        self.swept: set[Point] = set()
         self._lab, self._breakdowns = lab, breakdowns
         self._reported_sites: set[tuple[str, ...]] = set()
         self.survived: dict[Side, list[tuple[Attempt, Run]]] = {side: [] for side in lab.sides}
@@ -64,12 +67,38 @@ class Injector:
             for side, each in self.survived.items()
         }
 
-    def inject(self, points: Sequence[Point], deadline: float, checks: Sequence[Check] = ()) -> int:
+    def points_in(
+        self, calls: Iterable[tuple[Program, int]], kinds: Sequence[FaultKind]
+    ) -> list[Point]:
+        """Those that are still to be swept."""
+        points = (
+            Point(_with_second_try(program, call), call, kind)
+            for program, call in calls
+            for kind in kinds
+        )
+        return list(filter(self._is_open, points))
+
+    def points_of_checks(self, kinds: Sequence[FaultKind]) -> list[Point]:
+        """The last sync comes first: no later one can make up for it."""
+        points = (
+            Point(check.program, call, "io")
+            for check in self._promises.values()
+            for call in (*reversed([*check.results]), min(check.expected))
+        )
+        return list(filter(self._is_open, points)) if "io" in kinds else []
+
+    def _is_open(self, point: Point) -> bool:
+        return point not in self.swept and (
+            point.kind != "io" or point.program.folder in self._on_disks
+        )
+
+    def inject(self, points: Sequence[Point], deadline: float) -> int:
         """Returns how many of the points there was time for."""
-        lab, promises = self._lab, {check.program: check for check in checks}
+        lab, promises = self._lab, self._promises
         for done, point in enumerate(points):
             if time.monotonic() > deadline:
                 return done
+            self.swept.add(point)
             sides = lab.sides if lab.has_base(point.program) else lab.sides[-1:]
             sweeps = on_each(functools.partial(self._sweep, point=point), sides)
             started = time.monotonic()
@@ -229,19 +258,11 @@ def report_damage(lab: Lab, check: Check, attempt: Attempt, run: Run) -> None:
         lab.doubt(f"{witness.title}, but not in a program of its own")
 
 
-def with_second_try(program: Program, index: int) -> Program:
+def _with_second_try(program: Program, index: int) -> Program:
     """What a failed call kept, a lock or a descriptor, shows when it is made again."""
     call = program.calls[index]
     repeatable = not call.makes or gives_a_descriptor(call.name)
     return program.with_calls(index, call, call) if repeatable else program
-
-
-def points_of(
-    program: Program, calls: Sequence[int], kinds: Sequence[FaultKind], *, on_disk: bool
-) -> Iterator[Point]:
-    for kind in kinds:
-        if kind != "io" or on_disk:
-            yield from (Point(program, call, kind) for call in calls if call < len(program.calls))
 
 
 def _by_site(runs: Sweep) -> dict[tuple[str, ...], list[int]]:

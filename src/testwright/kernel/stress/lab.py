@@ -80,6 +80,10 @@ class Lab:
             )
         )
 
+    def rest(self) -> None:
+        """An idle guest's timer takes a tenth of a core, and a restored guest is stopped."""
+        on_each(lambda side: self.rigs[side].reset(), self.sides)
+
     def spans_of(self, runs: Mapping[Side, Run], call: int | None = None) -> dict[Side, list[Span]]:
         """Those entered by `call` come first, and of these the one where it came nearest."""
         found = {}
@@ -117,6 +121,7 @@ class Lab:
     ) -> bool:
         """Keep it if the reproducer, in guests booted anew, fails on the one side alone."""
         self.progress("Verifying the reproducer")
+        self.rest()
         rig = self.rigs["head"]
         witness.source = c_source(rig.context, rig, self.library, reproducer, self.result.seed)
         witness.test = test = GuestTest(

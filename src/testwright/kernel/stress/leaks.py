@@ -86,7 +86,8 @@ class LeakHunt:
                     raise kmemleak.NoLeakScan("too many programs crash the kernel or end a scene")
         log.info("scanning for leaks", side=side, programs=len(queue))
         leaks = kmemleak.scan(rig.machine)
-        log.info("scanned", side=side, leaks=[leak.function for leak in leaks])
+        rig.reset()
+        log.info("scanned", side=side, leaks=sorted({leak.function for leak in leaks}))
         tags = (wire.TAG.fullmatch(leak.task) for leak in leaks)
         culprits = [
             queue[int(tag[1])] if tag and int(tag[1]) < len(queue) else None for tag in tags

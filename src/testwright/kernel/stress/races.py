@@ -98,10 +98,12 @@ class Racer:
             if fault and signature_of(fault) not in self._old_news:
                 started = time.monotonic()
                 if self._follow_up(attempt, fault):
-                    return
+                    break
                 deadline += (time.monotonic() - started) / 2
             if time.monotonic() > deadline + seconds * (count < _FEWEST_RACES):
-                return
+                break
+        for rig in self._rigs.values():
+            rig.reset()
 
     def _rig(self, side: Side) -> Rig:
         if side not in self._rigs:

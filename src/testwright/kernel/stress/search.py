@@ -107,7 +107,7 @@ class Search:
 
         Unless it is to `persist`, the search ends once nothing new appears.
         """
-        deadline = time.monotonic() + seconds
+        deadline, self.ran_out = time.monotonic() + seconds, False
         while batch := self._next_batch():
             if (extra := watch(self._run(batch))) is None:
                 return
