@@ -84,7 +84,7 @@ def test_property_3_a_new_call_gets_each_class_of_input_and_a_rewrite_passes(pro
         [],
         False,
     )
-    tests = [each for each in result["tests"]["results"] if each["function"] == "sys_getumask"]
+    tests = [each for each in result["tests"]["results"] if each["function"] == "sys_tuxcall"]
     assert {each["input_class"] for each in tests} == {"ordinary", "boundary", "error"}
     assert {each["base"] for each in tests} == {"absent"}
 

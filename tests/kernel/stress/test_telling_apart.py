@@ -8,8 +8,8 @@ from testwright.kernel.programs import integrity
 from testwright.kernel.programs.language import show
 from testwright.kernel.stress import kmemleak, wire
 from testwright.kernel.stress.attempt import Answer, Run
+from testwright.kernel.stress.corruption import damage
 from testwright.kernel.stress.differences import RESULT, TEXT, Noise
-from testwright.kernel.stress.faults import damage
 from testwright.kernel.stress.shrink import Marked, shrunk
 from testwright.kernel.stress.stacks import injection_site
 

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from testwright.kernel.generate.trial import Fault
 from testwright.kernel.programs.program import Program
 
+MOST_FAULTS_A_CALL = 60
 FaultKind = Literal["slab", "page", "io"]
 Status = Literal["finished", "died", "slow", "stuck", "lost"]
 """`died` is for its process, and `lost` is for a record that went down with the kernel."""

@@ -20,6 +20,7 @@ from testwright.kernel.stress.aim import Aim
 from testwright.kernel.stress.attempt import Attempt, FaultKind
 from testwright.kernel.stress.behaviour import Comparer
 from testwright.kernel.stress.breakdowns import Breakdowns
+from testwright.kernel.stress.corruption import damage, report_damage
 from testwright.kernel.stress.kmemleak import NoLeakScan
 from testwright.kernel.stress.lab import Lab
 from testwright.kernel.stress.leaks import LeakHunt, swept
@@ -136,9 +137,9 @@ class Campaign:
             comparer.consider(outcomes)
             for outcome in (each for each in outcomes if each.program in promises):
                 check, head = promises[outcome.program], outcome.runs["head"]
-                damaged = [side for side, run in outcome.runs.items() if faults.damage(check, run)]
+                damaged = [side for side, run in outcome.runs.items() if damage(check, run)]
                 if damaged == ["head"]:
-                    faults.report_damage(lab, check, outcome.attempt, head)
+                    report_damage(lab, check, outcome.attempt, head)
             if not self._is_broken() and comparer.is_due:
                 comparer.settle()
             lab.progress(f"Running system-call programs ({search.programs_run} so far)")

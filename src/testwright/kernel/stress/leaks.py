@@ -7,9 +7,8 @@ import structlog
 from testwright.kernel.programs.language import show, show_call
 from testwright.kernel.sides import Side
 from testwright.kernel.stress import kmemleak, wire
-from testwright.kernel.stress.attempt import Attempt, Run
+from testwright.kernel.stress.attempt import MOST_FAULTS_A_CALL, Attempt, Run
 from testwright.kernel.stress.breakdowns import conditions_of, other_than
-from testwright.kernel.stress.faults import MOST_FAULTS_A_CALL
 from testwright.kernel.stress.kmemleak import Leak
 from testwright.kernel.stress.lab import Lab
 from testwright.kernel.stress.record import ProgramWitness
