@@ -1,6 +1,8 @@
 """What a check says about its programs, apart from their findings."""
 
-from testwright.kernel.sides import Side
+from testwright.kernel.change.edits import Edit
+from testwright.kernel.routes.signatures import TABLE
+from testwright.kernel.sides import SIDES, Side
 from testwright.kernel.stress.aim import Span
 from testwright.kernel.stress.record import Stress
 from testwright.records.check import Reason, Search
@@ -16,6 +18,20 @@ def why_programs_missed(stress: Stress, side: Side, span: Span) -> str:
         return "the search ended at a crash"
     way = ", ".join(f"{name}()" for name in stress.calls_on_the_way)
     return f"none of {count} entered it" + (f", though {way} may lead there" if way else "")
+
+
+def only_enters_new_calls(edit: Edit, stress: Stress) -> bool:
+    """Whether it adds rows to the table of system calls, by which programs then made them."""
+    rows = {side: [line.split() for line in edit.on(side).text.values()] for side in SIDES}
+    made = "\n".join(sample.program for sample in stress.samples)
+    return (
+        edit.file == TABLE
+        and all(len(row) < 4 for row in rows["base"])
+        and all(
+            len(row) > 3 and row[2] in stress.new_calls and f"{row[2]}(" in made
+            for row in rows["head"]
+        )
+    )
 
 
 def reasons_of(stress: Stress) -> list[Reason]:

@@ -13,7 +13,7 @@ from testwright.kernel.generate.target import Target
 from testwright.kernel.judge import obligations
 from testwright.kernel.judge.facts import Facts
 from testwright.kernel.judge.obligations import Obligation
-from testwright.kernel.judge.program_reach import why_programs_missed
+from testwright.kernel.judge.program_reach import only_enters_new_calls, why_programs_missed
 from testwright.kernel.sides import SIDES, Side
 from testwright.kernel.source import SourceTree
 from testwright.kernel.stress.aim import Span
@@ -67,6 +67,8 @@ class Reach:
                 gaps = self._function_gaps(index, edit, effect, targets, sides)
             else:
                 gaps = self._declaration_gaps(index, edit, effect, targets)
+            if only_enters_new_calls(edit, self._facts.stress):
+                continue
             if index not in crashing["head"] and (effect.gaps or gaps):
                 self.untested[index] = _reason(edit, (effect.gaps + gaps)[0])
         # Of a file that is only to be stressed, any one function will do.

@@ -11,6 +11,7 @@ from testwright.kernel.source import SourceTree
 
 # A direct call meets no failed allocation and no second thread.
 _BEYOND_A_CALL = re.compile(r"(alloc|dup|lock|rcu_|atomic\w*_|refcount_|kref_)\w*\s*\(")
+_BOOT_OR_UNLOAD = re.compile(r"\b__(init|exit)\b")
 
 
 def unsettled(
@@ -31,12 +32,16 @@ def unsettled(
         needs, span = reach.needs.get(index, []), edit.head.span
         if effect.identical or not (needs or (effect.gaps and effect.gaps[0][0] != "not-built")):
             continue
-        text = sources["head"].text(edit.file).split("\n")[span[0] : span[1]] if span else []
+        text = sources["head"].text(edit.file).split("\n")[span[0] - 1 : span[1]] if span else []
+        if edit.kind == "function" and _BOOT_OR_UNLOAD.search(" ".join(text).partition("{")[0]):
+            continue
         if (
             everything
             or index in reach.untested
             or (edit.file, edit.name) in doubted
-            or (edit.kind == "function" and _BEYOND_A_CALL.search("\n".join(text)))
+            or (
+                edit.kind == "function" and _BEYOND_A_CALL.search("\n".join(text).partition("{")[2])
+            )
         ):
             chosen[index] = needs
     return chosen

@@ -8,7 +8,7 @@ from testwright.kernel.change.lexer import code_lines, split_arguments
 from testwright.kernel.options.source import Source
 from testwright.kernel.routes.headers import included_by
 
-_TABLE = "arch/x86/entry/syscalls/syscall_64.tbl"
+TABLE = "arch/x86/entry/syscalls/syscall_64.tbl"
 _ROW = re.compile(r"^[ \t]*(\d+)[ \t]+(?:common|64)[ \t]+(\w+)[ \t]+(\w+)", re.MULTILINE)
 # The word comes first, since a pattern that starts with a literal is found far sooner.
 _DEFINITION = re.compile(r"SYSCALL_DEFINE(?<!\wSYSCALL_DEFINE)\d\s*\(")
@@ -35,7 +35,7 @@ class Row(NamedTuple):
 
 
 def read_table(source: Source) -> list[Row]:
-    rows = _ROW.findall(source.text(_TABLE)) if _TABLE in source else []
+    rows = _ROW.findall(source.text(TABLE)) if TABLE in source else []
     return [Row(name, int(number), entry) for number, name, entry in rows]
 
 
