@@ -78,13 +78,15 @@ def test_property_11_a_write_that_an_io_error_loses_is_reported(product):
 
 
 def test_property_3_a_new_call_gets_each_class_of_input_and_a_rewrite_passes(product):
-    result = product.check("new-syscall", "syscall-same", flags=AMPLE)
+    result = product.check("new-syscall-body", "syscall-same", flags=AMPLE)
     assert (result["verdict"], result["reasons"], result["search"]["ran_out"]) == (
         "pass",
         [],
         False,
     )
-    tests = [each for each in result["tests"]["results"] if each["function"] == "sys_tuxcall"]
+    tests = [
+        each for each in result["tests"]["results"] if each["function"] == "sys_lsm_list_modules"
+    ]
     assert {each["input_class"] for each in tests} == {"ordinary", "boundary", "error"}
     assert {each["base"] for each in tests} == {"absent"}
 

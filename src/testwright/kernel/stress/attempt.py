@@ -67,6 +67,7 @@ class Run:
     log: str = ""
     injected: bool = False
     scene_broken: bool = False
+    seconds: float = 0
     fault: Fault | None = None
 
     @property

@@ -2,6 +2,7 @@
 
 import contextlib
 import contextvars
+import itertools
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -35,6 +36,8 @@ DISTURBANCES: tuple[Disturbance, ...] = ("slab", "page", "io", "timing")
 DEFAULT_BUDGET = 60
 _SEARCH_SHARE, _FAULTS_SHARE, _LAST_SEARCH_SHARE = 0.6, 0.6, 0.8
 """Each of what is left by then."""
+_LEAKS_SHARE = 0.02
+"""kmemleak and the repeats make that several times as much."""
 _ESSENTIAL_CALLS, _MOST_CALLS = 3, 12
 _MOST_SCANNED_PROGRAMS, _MOST_SCANNED_FAULTS = 100, 600
 _RACING_SECONDS, _RACING_SECONDS_FOR_LOCKS = 3, 15
@@ -198,10 +201,18 @@ class Campaign:
                 self._result.leaks_checked = True
 
     def _scan(self, hunt: LeakHunt, entries: Sequence[Entry]) -> bool:
-        programs = [each.program for each in entries] + [
-            each.program for each in self._search.samples
+        costs = {each.program: each.cost for each in entries}
+        costs |= {
+            each.program: each.runs["head"].seconds
+            for each in self._search.samples
+            if each.program not in costs
+        }
+        spent = itertools.accumulate(costs.values())
+        # Each entry is the only one to have entered some block, so none of those is left out.
+        affordable = sum(total < self._effort.budget * _LEAKS_SHARE for total in spent)
+        plain = list(map(Attempt, costs))[
+            : max(min(affordable, _MOST_SCANNED_PROGRAMS), len(entries))
         ]
-        plain = list(map(Attempt, dict.fromkeys(programs)))[:_MOST_SCANNED_PROGRAMS]
         try:
             for side in reversed(self._lab.sides):
                 if side == "head" or hunt.leaks_on("head") or self._quest.changes_frees:

@@ -38,7 +38,7 @@ KCSAN_ARGUMENTS = ("kcsan.early_enable=1", "kcsan.skip_watch=10", "kcsan.udelay_
 
 def races_of(entries: Sequence[Entry], library: Library) -> list[Attempt]:
     """In turns, so that a short budget gets something of each entry."""
-    best = sorted(entries, key=lambda entry: -entry.weight)[:_MOST_ENTRIES]
+    best = sorted(entries, key=lambda entry: (-entry.weight, entry.cost))[:_MOST_ENTRIES]
     streams = [_races(entry, best, library) for entry in best]
     mixed = itertools.chain.from_iterable(itertools.zip_longest(*streams))
     return [

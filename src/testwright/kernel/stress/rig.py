@@ -36,7 +36,7 @@ class Rig:
         self.context, self.stage, self.library = context, stage, library
         self.machine = stage.machine
         self.since_reset = 0
-        self._pace = 0.05
+        self._pace = 0.1
         """Seconds a program, of late."""
 
     def reset(self) -> None:
@@ -113,7 +113,7 @@ class Rig:
             if run.fault:
                 runs = runs[: index + 1]
                 break
-        if len(runs) > _BATCH // 4:
+        if len(runs) > _BATCH // 16:
             self._pace = max((time.monotonic() - started) / len(runs), self._pace / 2)
         self.since_reset += len(runs)
         return runs

@@ -5,8 +5,9 @@ import heapq
 import itertools
 import random
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import structlog
 
@@ -24,7 +25,9 @@ __all__ = ["Aim", "Entry", "Outcome", "Search"]
 
 log = structlog.get_logger()
 
-_BATCH = 96
+_BATCH, _BATCH_SECONDS = 96, 2
+_SEED_COST = 0.025
+_SECONDS_FOR_VARIANTS, _FEWEST_VARIANTS = 3, 6
 _PROGRAMS_A_RESTORE = 1000
 _MOST_ESSENTIAL_CALLS = 4
 _MOST_BOUNDARIES, _MOST_SUGGESTIONS = 160, 120
@@ -61,6 +64,14 @@ class Entry:
     weight: float
     inside: bool
     """Whether that block is in an aimed function."""
+    cost: float
+    """In seconds."""
+
+
+class Queued(NamedTuple):
+    attempt: Attempt
+    cost: float
+    varied: int | None = None
 
 
 class Search:
@@ -76,8 +87,8 @@ class Search:
         self._mutator = Mutator(library, self._chance)
         likely, others = seeds_of(library, rigs["head"], seed)
         self._likely, self._others = collections.deque(likely), collections.deque(others)
-        self._essential: collections.deque[tuple[Attempt, int | None]] = collections.deque()
-        self._optional: list[tuple[float, int, Program]] = []
+        self._essential: collections.deque[Queued] = collections.deque()
+        self._optional: list[tuple[float, int, Queued]] = []
         self._order = itertools.count()
         self._tried: set[int] = set()
         self._seen: dict[Side, set[int]] = {side: set() for side in rigs}
@@ -126,36 +137,45 @@ class Search:
         patience = _PATIENCE_INSIDE if self.samples else _PATIENCE_OUTSIDE
         return not self._others and self._fruitless >= patience
 
-    def _next_batch(self) -> list[tuple[Attempt, int | None]]:
-        batch = [self._essential.popleft() for _ in range(min(len(self._essential), _BATCH))]
-        seeds = self._likely or self._others
-        room = _BATCH - len(batch)
-        share = room if not self.entries or self._likely else room // (4 if self.samples else 2)
-        batch += [(Attempt(seeds.popleft()), None) for _ in range(min(len(seeds), share))]
-        room = _BATCH - len(batch)
-        guesses = min(len(self._optional), room * 2 // 3)
-        programs = [heapq.heappop(self._optional)[2] for _ in range(guesses)]
-        programs += itertools.islice(self._mutants(), room - len(programs))
-        return batch + [(Attempt(program, hasty=True), None) for program in programs]
+    def _next_batch(self) -> list[Queued]:
+        """Of about the same duration, however slow its programs are."""
+        batch: list[Queued] = []
 
-    def _mutants(self) -> Iterator[Program]:
-        parents = self.entries or [
-            Entry(each, [], 1, False) for each in self._library.examples[:60]
-        ]
-        weights = list(itertools.accumulate(entry.weight**2 for entry in parents))
+        def take(source: Iterator[Queued], fill: float) -> None:
+            """Until the batch is so full."""
+            while (
+                max(len(batch) / _BATCH, sum(each.cost for each in batch) / _BATCH_SECONDS) < fill
+            ):
+                if not (queued := next(source, None)):
+                    return
+                batch.append(queued)
+
+        seeds = self._likely or self._others
+        take(_drained(self._essential, self._essential.popleft), 0.6 if self._likely else 1)
+        share = 1 if not self.entries or self._likely else 0.25 if self.samples else 0.5
+        take(_drained(seeds, lambda: Queued(Attempt(seeds.popleft()), _SEED_COST)), share)
+        take(_drained(self._optional, lambda: heapq.heappop(self._optional)[2]), 0.75)
+        take(self._mutants(), 1)
+        return batch
+
+    def _mutants(self) -> Iterator[Queued]:
+        examples = self._library.examples[:60]
+        parents = self.entries or [Entry(each, [], 1, False, _SEED_COST) for each in examples]
+        worth = (entry.weight**2 / (entry.cost + _SEED_COST) for entry in parents)
+        weights = list(itertools.accumulate(worth))
         for _ in range(4 * _BATCH if parents else 0):
             (parent,) = self._chance.choices(parents, cum_weights=weights)
             if self._is_new(program := self._mutator.mutated(parent.program, parent.calls)):
                 self._fruitless += 1
-                yield program
+                yield Queued(Attempt(program, hasty=True), parent.cost)
 
     def _is_new(self, program: Program) -> bool:
         known = len(self._tried)
         self._tried.add(hash(program))
         return len(self._tried) > known
 
-    def _run(self, batch: list[tuple[Attempt, int | None]]) -> list[Outcome]:
-        attempts = [attempt for attempt, _ in batch]
+    def _run(self, batch: list[Queued]) -> list[Outcome]:
+        attempts = [each.attempt for each in batch]
         runs = on_each(lambda side: self._rigs[side].attempt(attempts), list(self._rigs))
         done = min(map(len, runs.values()))
         faulted = any(each[-1].fault for each in runs.values())
@@ -165,7 +185,7 @@ class Search:
             self.places[side].learn(block for run in each[:done] for block in run.blocks)
         outcomes = [
             Outcome(attempt, {side: each[index] for side, each in runs.items()}, varied=varied)
-            for index, (attempt, varied) in enumerate(batch[:done])
+            for index, (attempt, _, varied) in enumerate(batch[:done])
         ]
         # What a fault cut off, or took along, is still to be tried.
         lost = [
@@ -173,11 +193,11 @@ class Search:
             for index, outcome in enumerate(outcomes[:-1] if faulted else [])
             if not outcome.complete and any(run.status == "lost" for run in outcome.runs.values())
         ]
-        for attempt, varied in reversed(lost + batch[done:]):
-            if attempt.hasty and varied is None:
-                heapq.heappush(self._optional, (0, next(self._order), attempt.program))
+        for queued in reversed(lost + batch[done:]):
+            if queued.attempt.hasty and queued.varied is None:
+                heapq.heappush(self._optional, (0, next(self._order), queued))
             else:
-                self._essential.appendleft((attempt, varied))
+                self._essential.appendleft(queued)
         for outcome in outcomes:
             self._learn(outcome)
         self.programs_run += done
@@ -203,9 +223,10 @@ class Search:
                         spans_by_call |= {index: place.span} if place.span else {}
                 self._seen[side] |= answer.blocks
         if weights:
-            self._keep(outcome.program, weights, spans_by_call)
+            self._keep(outcome, weights, spans_by_call)
 
-    def _keep(self, program: Program, weights: dict[int, float], spans: dict[int, Span]) -> None:
+    def _keep(self, outcome: Outcome, weights: dict[int, float], spans: dict[int, Span]) -> None:
+        program, cost = outcome.program, min(run.seconds for run in outcome.runs.values())
         # A release has no arguments to vary; what it releases was made by the first call.
         own = len(program.calls)
         calls = [each * (each < own) for each in sorted(weights, key=lambda each: -weights[each])]
@@ -213,14 +234,14 @@ class Search:
             touched = [program.calls[i] for i in spans if i < len(program.calls)] or program.calls
             names = {name for call in touched for name in (*call.uses, *call.makes)}
             program = self._library.with_observers(program, names)
-        entry = Entry(program, calls, max(weights.values()), inside=bool(spans))
+        entry = Entry(program, calls, max(weights.values()), bool(spans), cost)
         best = max((each.weight for each in self.entries), default=0)
         self.entries.append(entry)
         if spans or entry.weight > best or (not self.samples and entry.weight > 0.1):
             self._fruitless = 0
         if spans or entry.weight >= best:
             self._to_steer[program] = entry
-            self._essential.append((Attempt(program, comparisons=True), None))
+            self._essential.append(Queued(Attempt(program, comparisons=True), cost))
         for index, span in spans.items():
             near = weights[index] >= NEAR_WEIGHT
             nearness = weights[index] * near
@@ -229,7 +250,7 @@ class Search:
             # A lock that the call kept shows when it is made again.
             again = program.with_calls(index, call, call)
             if self._library.fits(again) and self._is_new(again):
-                self._essential.append((Attempt(again), None))
+                self._essential.append(Queued(Attempt(again), cost))
             # One function can serve many commands, of which the first to enter is seldom the one.
             key = call.name, nearness, span
             if key not in self._varied:
@@ -285,9 +306,18 @@ class Search:
             for program in itertools.islice(programs, most)
             if is_sound(program) and self._library.fits(program) and self._is_new(program)
         ]
-        for program in fresh:
-            if essential:
-                self._essential.append((Attempt(program, hasty=True), index))
+        # Of a slow program's variants, only the first can be insisted on.
+        affordable = max(_SECONDS_FOR_VARIANTS / (entry.cost or 1e-3), _FEWEST_VARIANTS) * essential
+        for count, program in enumerate(fresh):
+            queued = Queued(Attempt(program, hasty=True), entry.cost)
+            if count < affordable:
+                self._essential.append(queued._replace(varied=index))
             else:
-                heapq.heappush(self._optional, (-entry.weight, next(self._order), program))
+                rank = -entry.weight / (entry.cost + _SEED_COST)
+                heapq.heappush(self._optional, (rank, next(self._order), queued))
         return len(fresh)
+
+
+def _drained(queue: Sized, pop: Callable[[], Queued]) -> Iterator[Queued]:
+    while len(queue):
+        yield pop()

@@ -17,12 +17,13 @@ AFTERWARDS = 3
 _PROGRAM = struct.Struct("<3I2H4I16s80s")
 _CALL = struct.Struct("<2I4B3I6Q")
 _LINK = struct.Struct("<4BI")
-_PROGRAM_REPLY = struct.Struct("<6I")
+_PROGRAM_REPLY = struct.Struct("<4I2HI")
 _CALL_REPLY = struct.Struct("<q6IQ")
 _COMPARISON = struct.Struct("<2QI2H")
 _ALONE, _COMPARISONS, _USES_FILES, _SETTLES = 1, 2, 4, 8
 _LINK_KINDS = {"argument": 0, "before": 1, "after": 2}
 _NO_SLOT = 255
+_TICK_SECONDS = 0.004
 _SLEEP_MS = 40
 _LONG_SLEEP_MS = 200
 """As in a reproducer."""
@@ -97,7 +98,7 @@ def decode(replies: bytes) -> Iterator[Run]:
     start = 0
     try:
         while start < len(replies):
-            size, status, count, log_size, injected, broken = _PROGRAM_REPLY.unpack_from(
+            size, status, count, log_size, injected, broken, ticks = _PROGRAM_REPLY.unpack_from(
                 replies, start
             )
             place, answers = start + _PROGRAM_REPLY.size, []
@@ -107,7 +108,9 @@ def decode(replies: bytes) -> Iterator[Run]:
             if place + log_size + -log_size % 8 != start + size:
                 return
             log = _LEVEL.sub("", replies[place : place + log_size].decode(errors="replace"))
-            yield Run(_STATUSES[status], answers, log, bool(injected), bool(broken))
+            yield Run(
+                _STATUSES[status], answers, log, bool(injected), bool(broken), ticks * _TICK_SECONDS
+            )
             start += size
     except (struct.error, IndexError):
         return

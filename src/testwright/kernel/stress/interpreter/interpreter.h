@@ -59,7 +59,8 @@ struct call_reply {
 /* The replies of its calls follow, and then what the kernel logged. */
 struct program_reply {
 	uint32_t size, status, call_count, log_size;
-	uint32_t fault_injected, scene_broken;
+	uint16_t fault_injected, scene_broken;
+	uint32_t ticks;
 };
 
 /* What the worker leaves for the supervisor, which outlives it. */

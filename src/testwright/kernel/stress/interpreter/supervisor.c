@@ -15,7 +15,7 @@
 #define SYSLOG_ACTION_READ		2
 #define SYSLOG_ACTION_CONSOLE_LEVEL	8
 #define SYSLOG_ACTION_SIZE_UNREAD	9
-#define TICK_MS				4
+#define TICK_MS				4	/* as in wire.py */
 #define MOST_WAKES			8
 #define DYING_TICKS			(4000 / TICK_MS)
 #define BATCH_SPACE			(16 * 1024 * 1024)
@@ -109,11 +109,15 @@ static uint32_t watch(pid_t worker, const sigset_t *awaited)
 	uint32_t seen = 0, still = 0, asleep = 0, wakes = 0, dying = 0, status = DIED;
 
 	for (;;) {
+		struct program_reply *running;
+
 		if (sigwaitinfo(awaited, NULL) != SIGALRM) {
 			if (waitpid(worker, NULL, WNOHANG) == worker)
 				break;
 			continue;
 		}
+		if ((running = shared->reply))
+			running->ticks++;
 		if (dying && ++dying > DYING_TICKS) {
 			show_stuck_tasks();
 			return STUCK;
