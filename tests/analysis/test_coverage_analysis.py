@@ -3,8 +3,9 @@ from hypothesis import strategies as st
 
 from testwright.analysis.drops import find_drops
 from testwright.analysis.gaps import find_gaps
-from testwright.analysis.profiles import gains, merge, tally_files
+from testwright.analysis.profiles import gains, tally_files
 from testwright.records.coverage import FileProfile, FunctionCount, Listing
+from testwright.records.profile_sum import merge
 
 LINES, COUNTS = st.integers(1, 12), st.integers(0, 1)
 PROFILES = st.builds(

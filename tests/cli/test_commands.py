@@ -135,4 +135,7 @@ def test_doctor_and_require_name_what_is_missing(cli, monkeypatch, tmp_path):
 
 def test_setup_installs_every_need():
     packages = re.search(r"(?m)^PACKAGES=\(([^)]*)\)", (ROOT / "scripts" / "setup").read_text())
-    assert set(packages[1].split()) == {need.package for need in needs.REQUIRED} | {"bubblewrap"}
+    assert set(packages[1].split()) - {need.package for need in needs.FOR_DISKS} == {
+        "bubblewrap",
+        *(need.package for need in needs.REQUIRED),
+    }

@@ -7,7 +7,6 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from testwright.analysis.drops import find_drops
-from testwright.analysis.profiles import merge
 from testwright.kernel.build.builder import Builder
 from testwright.kernel.build.recipe import BuildOptions, digest
 from testwright.kernel.coverage.fill import Effort, fill
@@ -22,6 +21,7 @@ from testwright.kernel.selftests import UserTest
 from testwright.kernel.source import Snapshot, open_source
 from testwright.records.coverage import REPORTING_TOOL, CoverageReport
 from testwright.records.plan import Plan, Step, output_of
+from testwright.records.profile_sum import merge
 from testwright.store import measurements
 from testwright.store.home import Home
 from testwright.store.runs import RunStore

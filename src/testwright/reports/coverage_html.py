@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from testwright.analysis.profiles import merge
 from testwright.formats.text import safe_line
 from testwright.records.coverage import METRICS, CoverageDetail, CoverageResult, FileProfile
+from testwright.records.profile_sum import merge
 from testwright.reports import coverage_words
 
 State = Literal["covered", "partial", "uncovered", "plain"]

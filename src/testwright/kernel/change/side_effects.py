@@ -16,16 +16,16 @@ from testwright.kernel.change.lexer import after_brackets, identifiers, is_name,
 from testwright.kernel.change.outline import Definition, Outline
 from testwright.kernel.sides import SIDES, Side
 
-FREEING, LOCKING = "what is freed", "locking"
+_FREEING, _LOCKING = "what is freed", "locking"
 # For each: the names that count anywhere, and those that count if the result is not used.
 # That tells free_page() from free_space().
 _UNSEEN_CALLS = {
-    FREEING: (
+    _FREEING: (
         r"__free|kref_(get|put)\w*|refcount_(inc|dec|add|sub)\w*",
         r"\w*free(?!z)\w*|_*put_(?!unaligned|user)\w+|(?!skb_put|nla_put)\w+_(put|get)"
         r"|[fdim]+put|mntput|get_(page|device|file|task_struct)|(\w+_)?(release|destroy)(_\w+)?",
     ),
-    LOCKING: (
+    _LOCKING: (
         r"(scoped_)?guard|\w*trylock\w*|\w*(lock|down\w*)_(interruptible|killable)\w*",
         r"(\w*_)?(un)?lock(_\w+)?|(up|down)(_read|_write)?|smp_\w*mb\w*|(dma_)?[rw]?mb|barrier"
         r"|\w+_(en|dis)able(_\w+)?|local_irq_\w+",
@@ -82,11 +82,11 @@ class Watched(NamedTuple):
     locks: bool = False
 
 
-def changed_kinds(edit: Edit, outlines: Mapping[Side, Outline]) -> set[str]:
+def changes_locking(edit: Edit, outlines: Mapping[Side, Outline]) -> bool:
     base, head = _both(edit, outlines)
     before, after = (set(_effects(function, (), Watched())) for function in (base, head))
-    return {each.kind for each in before ^ after} | (
-        {LOCKING} if _moved_across_lock(base, head) else set()
+    return any(each.kind == _LOCKING for each in before ^ after) or bool(
+        _moved_across_lock(base, head)
     )
 
 
@@ -139,11 +139,15 @@ def _effects(
             if name not in local and name not in harmless and not found
         ]
         for why, words, what in found:
-            takes_values = what not in (FREEING, LOCKING)
+            takes_values = what not in (_FREEING, _LOCKING)
             inputs = takes_values and inputs_of(frozenset(local.intersection(words)))
-            if watched.locks if what == LOCKING else watched.frees and _SCANNED.fullmatch(words[0]):
+            if (
+                watched.locks
+                if what == _LOCKING
+                else watched.frees and _SCANNED.fullmatch(words[0])
+            ):
                 continue
-            if what == LOCKING and watched.paths and not _SHARED_OR_NO_LOCK.search(words[0]):
+            if what == _LOCKING and watched.paths and not _SHARED_OR_NO_LOCK.search(words[0]):
                 yield _Effect(why, words, what)
             else:
                 yield _Effect(why, (words, step.around, tuple(jumps), inputs), what)
@@ -168,7 +172,7 @@ def _moved_across_lock(base: Definition, head: Definition) -> str:
     before, after = _lock_sections(base), _lock_sections(head)
     for words, sections in after.items():
         if len(before.get(words, ())) == len(sections) and before[words] != sections:
-            return f"it moves a statement across a lock, and {LOCKING} is not compared"
+            return f"it moves a statement across a lock, and {_LOCKING} is not compared"
     return ""
 
 
@@ -178,7 +182,7 @@ def _lock_sections(function: Definition) -> dict[tuple[str, ...], list[int]]:
     passed = 0
     for step in function.steps[1:]:
         sections.setdefault(step.words, []).append(passed)
-        passed += sum(what == LOCKING for what, _ in _unseen_calls(step.words))
+        passed += sum(what == _LOCKING for what, _ in _unseen_calls(step.words))
     return sections
 
 

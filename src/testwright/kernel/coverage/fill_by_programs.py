@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from testwright.analysis.profiles import gains, merge
+from testwright.analysis.profiles import gains
 from testwright.kernel.build.recipe import digest
 from testwright.kernel.coverage.filling import Filling
 from testwright.kernel.coverage.meter import Meter, metered
@@ -12,6 +12,7 @@ from testwright.kernel.stress.aim import Aim, Span
 from testwright.kernel.stress.search import Outcome, Search
 from testwright.kernel.stress.standalone import program_as_test
 from testwright.records.coverage import Profile
+from testwright.records.profile_sum import merge
 from testwright.tool import Context
 
 _MOST_TESTS = 40

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from testwright.analysis.profiles import gains, merge
+from testwright.analysis.profiles import gains
 from testwright.kernel.build.builder import Builder
 from testwright.kernel.change.outline import Definition, Outline
 from testwright.kernel.coverage.subject import Subject
@@ -10,6 +10,7 @@ from testwright.kernel.coverage.summary import Traces
 from testwright.kernel.execute.machine import Userland
 from testwright.kernel.programs.library import Library
 from testwright.records.coverage import FileProfile, FillingTest, Profile, Trace
+from testwright.records.profile_sum import merge
 
 
 @dataclass

@@ -4,13 +4,13 @@ import posixpath
 from collections.abc import Container, Sequence
 from pathlib import Path
 
-from testwright.analysis.profiles import merge
 from testwright.errors import UsageError
 from testwright.formats import lcov
 from testwright.kernel.coverage.summary import Traces
 from testwright.kernel.source import SourceTree
 from testwright.kernel.source.names import listed, shown
 from testwright.records.coverage import Profile, Trace
+from testwright.records.profile_sum import merge
 
 # Their paths can end like the tree's, as /usr/include/linux/types.h does.
 _SYSTEM_HEADERS = ("/usr/include/", "/usr/lib/")

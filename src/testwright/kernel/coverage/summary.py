@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from testwright.analysis.gaps import find_gaps
-from testwright.analysis.profiles import merge, share, tally, tally_files, total
+from testwright.analysis.profiles import share, tally, tally_files, total
 from testwright.kernel.coverage.listings import listing_of
 from testwright.kernel.coverage.scope import Scope
 from testwright.kernel.source import SourceTree
@@ -21,6 +21,7 @@ from testwright.records.coverage import (
     TestTally,
     Trace,
 )
+from testwright.records.profile_sum import merge
 from testwright.tool import Artifacts
 
 

@@ -8,12 +8,12 @@ from collections.abc import Collection, Iterator
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from testwright.analysis.profiles import merge
 from testwright.environments.sandbox import Sandbox
 from testwright.errors import InfrastructureError
 from testwright.kernel.build.builder import Builder
 from testwright.kernel.execute.machine import Machine
 from testwright.records.coverage import FileProfile, FunctionCount, Profile
+from testwright.records.profile_sum import merge
 
 
 class FileReport(NamedTuple):

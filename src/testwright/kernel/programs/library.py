@@ -46,6 +46,8 @@ class Library:
         self.constants, self.routes, self.scenes = constants, routes, scenes
         self.examples: list[Program] = []
         """Those of the scenes that were set for the change come first."""
+        self.nearby: list[str] = []
+        """The constants on the aimed lines and just above them, as in a `case` that leads there."""
         self.particular: set[Program] = set()
         self.left_out: dict[str, list[str]] = {}
         """By scene, why each example is that this kernel cannot run."""

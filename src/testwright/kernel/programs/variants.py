@@ -14,16 +14,19 @@ from testwright.kernel.programs.program import (
     Node,
     Number,
     Path,
+    Program,
     Use,
     is_pointer,
     pattern,
     pointer,
 )
+from testwright.kernel.programs.traits import gives_a_descriptor
 
 _SMALL_BOUNDARIES = (0, 1, -1, 2, -2, 255, 256, 4095, 4096, 4097, 65535, 65536)
 BOUNDARIES = (*_SMALL_BOUNDARIES, 2**31 - 1, 2**31, 2**32 - 1, 2**32, 2**63 - 1, 2**63)
 SIZES = (0, 1, 3, 7, 8, 9, 63, 64, 65, 255, 256, 257, 4095, 4096, 4097, 8193)
 BAD_ADDRESS = 0x0FFF_F000
+_STRANGERS = ('stranger = memfd_create("other", 0)', 'stranger = openat(-100, ".", 0, 0)')
 _MOST_RELATIVES = 24
 _MOST_FLAG_BITS = 32
 _LARGEST_OFFSET = 64
@@ -32,8 +35,13 @@ _LARGEST_SEARCHED = 1024
 
 
 def boundaries(call: Call, library: Library) -> Iterator[Call]:
-    """Each changes one thing. The call's own arguments come first, and then what they point to."""
+    """Each changes one thing: first to a constant of the changed code, then from the top down."""
     parameters = library.signatures[call.name].parameters
+    for path, node in call.nodes():
+        for name in library.constants.names_in(node.label)[:1] if isinstance(node, Number) else ():
+            assert isinstance(node, Number)
+            for relative in filter(library.constants.family(name).__contains__, library.nearby):
+                yield fitted(call.with_nodes(path, named(node, relative, library)))
     for path, node in sorted(call.nodes(), key=lambda each: len(each[0])):
         name = parameters[path[0]].name if len(path) == 1 and path[0] < len(parameters) else ""
         for other in _boundaries_of(node, library, holds_flags="flag" in name):
@@ -67,6 +75,23 @@ def suggested(call: Call, seen: int, wanted: int, size: int, library: Library) -
                 new = number(library.constants.values[name], node.width, node.big_endian, name)
             if not (offset and label):
                 yield resized(call, path, each) or fitted(call.with_nodes(path, new))
+
+
+def in_other_company(program: Program, index: int, library: Library) -> Iterator[Program]:
+    """With a call made twice, which shows a lock that it kept; or given a stranger's descriptor."""
+    call = program.calls[index]
+    yield program.with_calls(index, call, call)
+    makers = {name: each.name for each in program.calls[:index] for name in each.makes}
+    places = [
+        (path, node)
+        for path, node in call.nodes()
+        if isinstance(node, Use) and gives_a_descriptor(makers.get(node.name, ""))
+    ]
+    # The first is what the call is made on, and with another it would not get here.
+    for path, node in places[1:3]:
+        for text in _STRANGERS:
+            used = call.with_nodes(path, replace(node, name="stranger"))
+            yield program.with_calls(index, *library.parse(text).calls, used)
 
 
 def fitted(call: Call) -> Call:

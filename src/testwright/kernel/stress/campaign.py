@@ -17,7 +17,7 @@ from testwright.kernel.execute.meter import Lines, Meter
 from testwright.kernel.programs import integrity
 from testwright.kernel.sides import Side
 from testwright.kernel.stress import faults, races, samples
-from testwright.kernel.stress.aim import Aim
+from testwright.kernel.stress.aim import NEAR_WEIGHT, Aim
 from testwright.kernel.stress.attempt import Attempt, FaultKind
 from testwright.kernel.stress.behaviour import Comparer
 from testwright.kernel.stress.breakdowns import Breakdowns
@@ -60,7 +60,7 @@ class Quest:
     is_covered: Callable[[Lines], bool]
     traceable: bool
     """Whether all that changed is in the aim's functions."""
-    changes_frees: bool
+    adds_a_free: bool
     changes_locks: bool
 
 
@@ -208,14 +208,12 @@ class Campaign:
             if each.program not in costs
         }
         spent = itertools.accumulate(costs.values())
-        # Each entry is the only one to have entered some block, so none of those is left out.
+        near = sum(entry.weight >= min(NEAR_WEIGHT, entries[0].weight) for entry in entries)
         affordable = sum(total < self._effort.budget * _LEAKS_SHARE for total in spent)
-        plain = list(map(Attempt, costs))[
-            : max(min(affordable, _MOST_SCANNED_PROGRAMS), len(entries))
-        ]
+        plain = list(map(Attempt, costs))[: max(min(affordable, _MOST_SCANNED_PROGRAMS), near)]
         try:
             for side in reversed(self._lab.sides):
-                if side == "head" or hunt.leaks_on("head") or self._quest.changes_frees:
+                if side == "head" or hunt.leaks_on("head") or self._quest.adds_a_free:
                     faulted = swept([attempt for attempt, _ in self._injector.survived[side]])
                     hunt.scan(side, plain + faulted[:_MOST_SCANNED_FAULTS])
                     if side == "head" and len(faulted) > _MOST_SCANNED_FAULTS:

@@ -1,13 +1,11 @@
 """Runs more and more programs on both sides, steered by how near they come to the aim."""
 
 import collections
-import heapq
 import itertools
 import random
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import structlog
 
@@ -18,6 +16,7 @@ from testwright.kernel.programs.program import Call, Program
 from testwright.kernel.sides import Side, on_each
 from testwright.kernel.stress.aim import NEAR, NEAR_WEIGHT, Aim, Places, Span
 from testwright.kernel.stress.attempt import Attempt, Run
+from testwright.kernel.stress.queues import Queue, Queued
 from testwright.kernel.stress.rig import Rig
 from testwright.kernel.stress.seeds import seeds_of
 
@@ -27,6 +26,7 @@ log = structlog.get_logger()
 
 _BATCH, _BATCH_SECONDS = 96, 2
 _SEED_COST = 0.025
+_SOONER = 0.01
 _SECONDS_FOR_VARIANTS, _FEWEST_VARIANTS = 3, 6
 _PROGRAMS_A_RESTORE = 1000
 _MOST_ESSENTIAL_CALLS = 4
@@ -68,12 +68,6 @@ class Entry:
     """In seconds."""
 
 
-class Queued(NamedTuple):
-    attempt: Attempt
-    cost: float
-    varied: int | None = None
-
-
 class Search:
     def __init__(self, rigs: Mapping[Side, Rig], library: Library, aim: Aim, seed: int) -> None:
         self._rigs, self._library = rigs, library
@@ -85,17 +79,19 @@ class Search:
         self.ran_out = False
         self._chance = random.Random(seed)
         self._mutator = Mutator(library, self._chance)
-        likely, others = seeds_of(library, rigs["head"], seed)
-        self._likely, self._others = collections.deque(likely), collections.deque(others)
-        self._essential: collections.deque[Queued] = collections.deque()
-        self._optional: list[tuple[float, int, Queued]] = []
-        self._order = itertools.count()
+        self._likely, self._others, self._essential, self._optional = (Queue() for _ in range(4))
+        for queue, seeds in zip(
+            (self._likely, self._others), seeds_of(library, rigs["head"], seed), strict=True
+        ):
+            for program in seeds:
+                queue.add(Queued(Attempt(program), _SEED_COST))
         self._tried: set[int] = set()
         self._seen: dict[Side, set[int]] = {side: set() for side in rigs}
         self._varied: set[tuple[str, float, Span]] = set()
         self._suggested: collections.Counter[tuple[Side, int, int]] = collections.Counter()
         self._to_steer: dict[Program, Entry] = {}
         self._fruitless = 0
+        self._case_values = {library.constants.values.get(name) for name in library.nearby}
 
     @property
     def corpus(self) -> list[Program]:
@@ -104,7 +100,10 @@ class Search:
     @property
     def essential_left(self) -> int:
         """Programs without which the changed code's boundaries have not been tried."""
-        return len(self._essential) + len(self._likely) * (not self.samples)
+        nearest = max((entry.weight for entry in self.entries), default=0)
+        return self._essential.count(min(nearest, NEAR_WEIGHT)) + self._likely.count() * (
+            not self.samples
+        )
 
     def run(
         self,
@@ -151,10 +150,10 @@ class Search:
                 batch.append(queued)
 
         seeds = self._likely or self._others
-        take(_drained(self._essential, self._essential.popleft), 0.6 if self._likely else 1)
+        take(iter(self._essential), 0.6 if self._likely else 1)
         share = 1 if not self.entries or self._likely else 0.25 if self.samples else 0.5
-        take(_drained(seeds, lambda: Queued(Attempt(seeds.popleft()), _SEED_COST)), share)
-        take(_drained(self._optional, lambda: heapq.heappop(self._optional)[2]), 0.75)
+        take(iter(seeds), share)
+        take(iter(self._optional), 0.75)
         take(self._mutants(), 1)
         return batch
 
@@ -185,7 +184,7 @@ class Search:
             self.places[side].learn(block for run in each[:done] for block in run.blocks)
         outcomes = [
             Outcome(attempt, {side: each[index] for side, each in runs.items()}, varied=varied)
-            for index, (attempt, _, varied) in enumerate(batch[:done])
+            for index, (attempt, _, _, varied) in enumerate(batch[:done])
         ]
         # What a fault cut off, or took along, is still to be tried.
         lost = [
@@ -193,11 +192,9 @@ class Search:
             for index, outcome in enumerate(outcomes[:-1] if faulted else [])
             if not outcome.complete and any(run.status == "lost" for run in outcome.runs.values())
         ]
-        for queued in reversed(lost + batch[done:]):
-            if queued.attempt.hasty and queued.varied is None:
-                heapq.heappush(self._optional, (0, next(self._order), queued))
-            else:
-                self._essential.appendleft(queued)
+        for queued in lost + batch[done:]:
+            mutant = queued.attempt.hasty and queued.varied is None
+            (self._optional if mutant else self._essential).add(queued)
         for outcome in outcomes:
             self._learn(outcome)
         self.programs_run += done
@@ -241,16 +238,17 @@ class Search:
             self._fruitless = 0
         if spans or entry.weight >= best:
             self._to_steer[program] = entry
-            self._essential.append(Queued(Attempt(program, comparisons=True), cost))
+            self._essential.add(
+                Queued(Attempt(program, comparisons=True), cost, entry.weight + _SOONER)
+            )
         for index, span in spans.items():
             near = weights[index] >= NEAR_WEIGHT
             nearness = weights[index] * near
             index *= index < own
             call = program.calls[index]
-            # A lock that the call kept shows when it is made again.
-            again = program.with_calls(index, call, call)
-            if self._library.fits(again) and self._is_new(again):
-                self._essential.append(Queued(Attempt(again), cost))
+            for other in variants.in_other_company(program, index, self._library):
+                if self._library.fits(other) and self._is_new(other):
+                    self._essential.add(Queued(Attempt(other), cost, entry.weight))
             # One function can serve many commands, of which the first to enter is seldom the one.
             key = call.name, nearness, span
             if key not in self._varied:
@@ -276,7 +274,8 @@ class Search:
                         continue
                     if place.span and constant:
                         self._mutator.compared[left] = None
-                    near = bool(place.span) and place.distance <= NEAR
+                    leads_there = constant and left in self._case_values
+                    near = bool(place.span and (place.distance <= NEAR or leads_there))
                     pairs = [(right, left)] if constant else [(right, left), (left, right)]
                     assert entry
                     self._suggested[key] += self._suggest(entry, index, pairs, size, near=near)
@@ -309,15 +308,12 @@ class Search:
         # Of a slow program's variants, only the first can be insisted on.
         affordable = max(_SECONDS_FOR_VARIANTS / (entry.cost or 1e-3), _FEWEST_VARIANTS) * essential
         for count, program in enumerate(fresh):
-            queued = Queued(Attempt(program, hasty=True), entry.cost)
+            attempt = Attempt(program, hasty=True)
             if count < affordable:
-                self._essential.append(queued._replace(varied=index))
+                worth = entry.weight + _SOONER * (count < _FEWEST_VARIANTS)
+                self._essential.add(Queued(attempt, entry.cost, worth, index))
             else:
-                rank = -entry.weight / (entry.cost + _SEED_COST)
-                heapq.heappush(self._optional, (rank, next(self._order), queued))
+                self._optional.add(
+                    Queued(attempt, entry.cost, entry.weight / (entry.cost + _SEED_COST))
+                )
         return len(fresh)
-
-
-def _drained(queue: Sized, pop: Callable[[], Queued]) -> Iterator[Queued]:
-    while len(queue):
-        yield pop()

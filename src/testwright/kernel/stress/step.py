@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from testwright.errors import SubjectError
 from testwright.kernel.build.builder import Builder
 from testwright.kernel.change.outline import Outline
-from testwright.kernel.change.side_effects import FREEING, LOCKING, changed_kinds
+from testwright.kernel.change.side_effects import changes_locking
 from testwright.kernel.execute.instrument import Instrumented
 from testwright.kernel.execute.machine import Userland
 from testwright.kernel.execute.meter import Lines, Meter
@@ -28,6 +28,7 @@ from testwright.kernel.stress.setups import setup_witnesses
 
 _MOST_STARTS = 24
 _CALLS_NAMED = 4
+_LINES_ABOVE = 12
 
 
 def stress(
@@ -79,6 +80,14 @@ def _library(
         start=setups.recipes["base" if "base" in facts.survey.setups.sides else "head"],
         more_files=[place.source for place in facts.survey.measured["head"].values()],
     )
+    head = builder.source(change.revision.head)
+    for need in (need for each in needs.values() for need in each if need.side == "head"):
+        lines = head.text(need.span.file).split("\n")
+        for line, *_ in need.obligations:
+            above = lines[max(line - _LINES_ABOVE, need.span.first) - 1 : line]
+            library.nearby += library.constants.names_in(" ".join(reversed(above)))
+    library.nearby = list(dict.fromkeys(library.nearby))[:_MOST_STARTS]
+    library.routes.constants = list(dict.fromkeys(library.nearby + library.routes.constants))
     hops = library.routes.calls
     result.calls_on_the_way = sorted(
         hops.keys() & library.signatures.keys(), key=lambda name: (hops[name], name)
@@ -113,7 +122,7 @@ def _quest(builder: Builder, facts: Facts, needs: Mapping[int, Sequence[Need]]) 
     def outline(side: Side, file: str) -> Outline:
         return Outline(builder.source(change.snapshot(side)).text(file))
 
-    kinds: set[str] = set()
+    changes_locks = False
     for edit in (change.edits[index] for index in needs):
         for side in sides if edit.kind == "function" else ():
             # Where lines were only added or only deleted, the other side has none of its own.
@@ -126,7 +135,7 @@ def _quest(builder: Builder, facts: Facts, needs: Mapping[int, Sequence[Need]]) 
                 )
                 aim.spans[side].append(Span(lines.file, *lines.span))
         if edit.kind == "function" and edit.base.span and edit.head.span:
-            kinds |= changed_kinds(
+            changes_locks |= changes_locking(
                 edit, {side: outline(side, edit.on(side).file) for side in SIDES}
             )
 
@@ -143,6 +152,8 @@ def _quest(builder: Builder, facts: Facts, needs: Mapping[int, Sequence[Need]]) 
         meters={side: Meter(builder, survey.objects(side), survey.files(change)) for side in sides},
         is_covered=is_covered,
         traceable=all(needs.values()),
-        changes_frees=FREEING in kinds,
-        changes_locks=LOCKING in kinds,
+        adds_a_free=any(
+            "free" in line for i in needs for line in change.edits[i].head.text.values()
+        ),
+        changes_locks=changes_locks,
     )
