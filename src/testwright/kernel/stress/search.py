@@ -91,6 +91,8 @@ class Search:
         self._suggested: collections.Counter[tuple[Side, int, int]] = collections.Counter()
         self._to_steer: dict[Program, Entry] = {}
         self._fruitless = 0
+        self._batch_cost = _BATCH_SECONDS / 2
+        """What the programs of a batch may be expected to cost, for it to take its time."""
         self._case_values = {library.constants.values.get(name) for name in library.nearby}
 
     @property
@@ -143,7 +145,7 @@ class Search:
         def take(source: Iterator[Queued], fill: float) -> None:
             """Until the batch is so full."""
             while (
-                max(len(batch) / _BATCH, sum(each.cost for each in batch) / _BATCH_SECONDS) < fill
+                max(len(batch) / _BATCH, sum(each.cost for each in batch) / self._batch_cost) < fill
             ):
                 if not (queued := next(source, None)):
                     return
@@ -175,7 +177,10 @@ class Search:
 
     def _run(self, batch: list[Queued]) -> list[Outcome]:
         attempts = [each.attempt for each in batch]
+        started = time.monotonic()
         runs = on_each(lambda side: self._rigs[side].attempt(attempts), list(self._rigs))
+        scale = min(_BATCH_SECONDS / (time.monotonic() - started), 2)
+        self._batch_cost = min(max(self._batch_cost * scale, 8 * _SEED_COST), _BATCH_SECONDS)
         done = min(map(len, runs.values()))
         faulted = any(each[-1].fault for each in runs.values())
         if faulted or any(rig.since_reset > _PROGRAMS_A_RESTORE for rig in self._rigs.values()):
