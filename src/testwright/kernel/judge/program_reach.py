@@ -13,7 +13,7 @@ def why_programs_missed(stress: Stress, side: Side, span: Span) -> str:
         return "no program reached it"
     count = f"{stress.programs:,} system-call programs"
     if span in stress.entered.get(side, ()):
-        return f"{count} entered the function, but not these lines"
+        return f"some of {count} entered the function, but none these lines"
     if any(each.side == "head" and each.fault for each in stress.witnesses):
         return "the search ended at a crash"
     way = ", ".join(f"{name}()" for name in stress.calls_on_the_way)
