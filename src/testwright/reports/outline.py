@@ -218,7 +218,7 @@ def _search(search: Search) -> Section | None:
         _count(search.programs, "program"),
         _count(sum(search.faults.values()), "injected fault"),
         _count(search.schedules, "schedule"),
-        "leaks looked for" if search.leaks_checked else "leaks not looked for",
+        "leaks looked for" if search.leaks_checked else "no full leak scan",
         *["the budget ran out"] * search.ran_out,
     ]
     return Section(f"System calls: {', '.join(parts)}", []) if search.programs else None

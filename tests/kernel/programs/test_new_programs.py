@@ -39,7 +39,7 @@ def test_a_seed_gives_the_same_mutants(small_library):
 def test_a_call_without_an_example_is_made_from_its_signature(small_library):
     programs = [show(each) for each in derived(small_library, [])]
     assert programs[0].startswith("it = openat(")
-    assert programs[0].endswith("made = brand_new(it, out(256), size, 0)")
+    assert programs[0].endswith("\nbrand_new(it, out(256), size, 0)")
     assert any("pipe2" in each for each in programs) and any(
         "read(new," in each for each in programs
     )

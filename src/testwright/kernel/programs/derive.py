@@ -63,19 +63,20 @@ def _with_call(library: Library, name: str, objects: Sequence[Program]) -> Itera
     values = [_values(library, each)[0] for each in parameters]
     if not any(map(is_pointer, values)):
         values = [Number(4096) if each == Measure("size") else each for each in values]
+    result = "made" if made_by(name) else ""
     kinds = {i: kind for i, each in enumerate(parameters) if (kind := _resource_taken(each))}
     if not kinds:
         makes_file = library.parse(traits().resources[0].make[0]).calls[:1]
         uses_file = any('"derived"' in _rule(each)[0] for each in parameters)
         for folder in library.folders if uses_file else library.folders[:1]:
-            yield Program((*makes_file * uses_file, Call(name, tuple(values), "made")), folder)
+            yield Program((*makes_file * uses_file, Call(name, tuple(values), result)), folder)
         return
     kind = next(iter(kinds.values()))
     own = [replace(library.parse(text), folder=f) for text in kind.make for f in library.folders]
     for start in [*(each for each in objects if made_by(each.calls[-1].name) is kind), *own]:
         variable = "it" if start in own else start.calls[-1].makes[-1]
         arguments = [Use(variable) if kinds.get(i) is kind else v for i, v in enumerate(values)]
-        yield replace(start, calls=(*start.calls, Call(name, tuple(arguments), "made")))
+        yield replace(start, calls=(*start.calls, Call(name, tuple(arguments), result)))
 
 
 def _other_values(library: Library, program: Program) -> Iterator[Program]:

@@ -67,7 +67,7 @@ class Comparer:
             survivors.sort(key=lambda program: len(program.calls))
             tried = [each for each in suspects if each.program in survivors[:_MOST_TRIED_ALONE]]
             for outcome in sorted(tried, key=lambda each: len(each.program.calls)):
-                if not self._lab.knows(["behaviour"], outcome.spans):
+                if not self._is_explained(outcome):
                     self._confirm(outcome)
             self._waiting += [
                 each for each in suspects if each.program in survivors[_MOST_TRIED_ALONE:]
@@ -77,7 +77,15 @@ class Comparer:
         """What kind of difference it shows, unless that is dealt with."""
         kind = self._kind(outcome)
         known = not kind or self._tries[kind] >= _TRIES_A_KIND
-        return None if known or self._lab.knows(["behaviour"], outcome.spans) else kind
+        return None if known or self._is_explained(outcome) else kind
+
+    def _is_explained(self, outcome: Outcome) -> bool:
+        difference = self._noise.first_difference(
+            outcome.program, outcome.runs["base"], outcome.runs["head"]
+        )
+        return self._lab.knows(
+            ["behaviour"], self._lab.spans_of(outcome.runs, difference.call if difference else None)
+        )
 
     def _kind(self, outcome: Outcome) -> Hashable:
         program, base, head = outcome.program, outcome.runs["base"], outcome.runs["head"]

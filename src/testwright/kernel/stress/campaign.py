@@ -3,6 +3,7 @@
 import contextlib
 import contextvars
 import itertools
+import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -38,6 +39,7 @@ _SEARCH_SHARE, _FAULTS_SHARE, _LAST_SEARCH_SHARE = 0.6, 0.6, 0.8
 """Each of what is left by then."""
 _LEAKS_SHARE = 0.02
 """kmemleak and the repeats make that several times as much."""
+_LEAKS_LIMIT = 0.25
 _ESSENTIAL_CALLS, _MOST_CALLS = 3, 12
 _MOST_SCANNED_PROGRAMS, _MOST_SCANNED_FAULTS = 100, 600
 _RACING_SECONDS, _RACING_SECONDS_FOR_LOCKS = 3, 15
@@ -198,7 +200,10 @@ class Campaign:
                 self._race(entries)
             if scanned.result() and not self._is_broken():
                 hunt.conclude()
-                self._result.leaks_checked = True
+                self._result.leaks_checked = not hunt.left_out
+                self._result.notes += [
+                    f"The budget left {hunt.left_out} runs out of the leak scan."
+                ] * bool(hunt.left_out)
 
     def _scan(self, hunt: LeakHunt, entries: Sequence[Entry]) -> bool:
         costs = {each.program: each.cost for each in entries}
@@ -213,9 +218,17 @@ class Campaign:
         plain = list(map(Attempt, costs))[: max(min(affordable, _MOST_SCANNED_PROGRAMS), near)]
         try:
             for side in reversed(self._lab.sides):
-                if side == "head" or hunt.leaks_on("head") or self._quest.adds_a_free:
+                if (
+                    side == "head"
+                    or hunt.leaks_on("head")
+                    or (self._quest.adds_a_free and not hunt.left_out)
+                ):
                     faulted = swept([attempt for attempt, _ in self._injector.survived[side]])
-                    hunt.scan(side, plain + faulted[:_MOST_SCANNED_FAULTS])
+                    # The base must run all that head did, or its leaks would seem new.
+                    seconds = (
+                        math.inf if hunt.leaks_on("head") else self._effort.budget * _LEAKS_LIMIT
+                    )
+                    hunt.scan(side, plain + faulted[:_MOST_SCANNED_FAULTS], seconds)
                     if side == "head" and len(faulted) > _MOST_SCANNED_FAULTS:
                         self._result.notes.append(
                             "Leaks were looked for under the first faults alone."

@@ -141,7 +141,7 @@ class Injector:
         self._odd.update(map(point.attempt, odd_answers(point, sweeps)))
         for mismatch in mismatches(point, sweeps):
             if mismatch.site in self._reported_sites or lab.knows(
-                ["behaviour"], lab.spans_of(mismatch.runs)
+                ["behaviour"], lab.spans_of(mismatch.runs, point.call)
             ):
                 continue
             if len(self._reported_sites) == _MOST_REPORTS:

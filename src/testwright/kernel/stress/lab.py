@@ -17,7 +17,7 @@ from testwright.kernel.replay import GuestTest
 from testwright.kernel.scenes.scene import Scene
 from testwright.kernel.sides import Side, on_each
 from testwright.kernel.stress.aim import Places, Span
-from testwright.kernel.stress.attempt import Run
+from testwright.kernel.stress.attempt import Answer, Run
 from testwright.kernel.stress.record import ProgramWitness, Stress
 from testwright.kernel.stress.rig import Rig, rigged
 from testwright.kernel.stress.standalone import Reproducer, c_source
@@ -85,17 +85,24 @@ class Lab:
         on_each(lambda side: self.rigs[side].reset(), self.sides)
 
     def spans_of(self, runs: Mapping[Side, Run], call: int | None = None) -> dict[Side, list[Span]]:
-        """Those entered by `call` come first, and of these the one where it came nearest."""
-        found = {}
-        for side, run in runs.items():
+        """The functions that `call` entered, or else that any did; the nearest approach first."""
+
+        def entered(side: Side, answers: Sequence[Answer]) -> list[Span]:
             places = self.places[side]
-            ranked = sorted(
-                (index != call, places[block].distance, places[block].span)
-                for index, answer in enumerate(run.answers)
-                for block in places.inside(answer.blocks)
-            )
-            found[side] = list(dict.fromkeys(span for *_, span in ranked if span))
-        return found
+            blocks = places.inside({block for answer in answers for block in answer.blocks})
+            ranked = sorted((places[block].distance, places[block].span) for block in blocks)
+            return list(dict.fromkeys(span for _, span in ranked if span))
+
+        own = {
+            side: entered(side, run.answers[call:][:1])
+            for side, run in runs.items()
+            if call is not None
+        }
+        return (
+            own
+            if any(own.values())
+            else {side: entered(side, run.answers) for side, run in runs.items()}
+        )
 
     def has_base(self, program: Program) -> bool:
         names = (call.name for call in program.calls)

@@ -1,5 +1,7 @@
 """Runs programs in a kernel with kmemleak on, and finds the one that leaks on one side alone."""
 
+import math
+import time
 from collections.abc import Sequence
 
 import structlog
@@ -23,6 +25,7 @@ _REPEATS = 2
 _MOST_CANDIDATES = 12
 _MOST_BISECTIONS = 5
 _MOST_RESTARTS = 6
+_BATCH = 16
 
 
 def swept(faulted: Sequence[Attempt]) -> list[Attempt]:
@@ -45,14 +48,16 @@ def _with_records(allocations: int) -> int:
 class LeakHunt:
     def __init__(self, lab: Lab) -> None:
         self._lab = lab
+        self.left_out = 0
+        """Runs for which there was no time."""
         self._rigs: dict[Side, Rig] = {}
         self._found: dict[Side, list[tuple[Leak, Attempt | None]]] = {}
         self._attempts: dict[Side, Sequence[Attempt]] = {}
 
-    def scan(self, side: Side, attempts: Sequence[Attempt]) -> None:
+    def scan(self, side: Side, attempts: Sequence[Attempt], seconds: float = math.inf) -> None:
         """Raises `NoLeakScan`."""
         self._attempts[side] = attempts
-        self._found[side] = self._leaks(side, attempts)
+        self._found[side] = self._leaks(side, attempts, seconds)
 
     def leaks_on(self, side: Side) -> bool:
         return bool(self._found.get(side))
@@ -65,7 +70,9 @@ class LeakHunt:
             if lone := sorted(lone, key=lambda pair: pair[1] is None):
                 self._follow_up(side, *lone[0])
 
-    def _leaks(self, side: Side, attempts: Sequence[Attempt]) -> list[tuple[Leak, Attempt | None]]:
+    def _leaks(
+        self, side: Side, attempts: Sequence[Attempt], seconds: float = math.inf
+    ) -> list[tuple[Leak, Attempt | None]]:
         if side not in self._rigs:
             self._rigs[side] = self._lab.boot(side, arguments=[kmemleak.BOOT_ARGUMENT])
         rig, queue = (
@@ -73,9 +80,14 @@ class LeakHunt:
             [each for each in attempts for _ in range(1 if each.injection else _REPEATS)],
         )
         rig.reset()
-        done = restarts = 0
+        done, restarts, deadline = 0, 0, time.monotonic() + seconds
         while done < len(queue):
-            runs = rig.one_batch([each._replace(hasty=True) for each in queue[done:]], done)
+            if done and time.monotonic() > deadline:
+                self.left_out = len(queue) - done
+                break
+            runs = rig.one_batch(
+                [each._replace(hasty=True) for each in queue[done : done + _BATCH]], done
+            )
             done += len(runs)
             # A restore takes the evidence along, so it all starts again without that one.
             if runs[-1].ends_the_stage:
