@@ -69,7 +69,7 @@ def test_property_13_a_race_is_rerun_under_other_schedules(product):
 
 
 def test_property_11_a_write_that_an_io_error_loses_is_reported(product):
-    result = product.check("lost-write", flags=AMPLE)
+    result = product.check("lost-write", flags=["--budget", "150"])
     assert result["search"]["faults"]["slab"] and result["search"]["faults"]["io"]
     assert result["search"]["schedules"]
     finding = only(result, kind="corruption")

@@ -27,12 +27,13 @@ log = structlog.get_logger()
 _BATCH, _BATCH_SECONDS = 96, 2
 _SEED_COST = 0.025
 _SOONER = 0.01
+_PLAIN_COST = 0.01
 _SECONDS_FOR_VARIANTS, _FEWEST_VARIANTS = 3, 6
 _PROGRAMS_A_RESTORE = 1000
 _MOST_ESSENTIAL_CALLS = 4
 _MOST_BOUNDARIES, _MOST_SUGGESTIONS = 160, 120
 _CALLS_A_COMPARISON = 3
-# Random programs without a new block, after which the search ends.
+# Mutants without a new block, after which the search ends. A slow one counts as many.
 _PATIENCE_WHEN_COVERED, _PATIENCE_INSIDE, _PATIENCE_OUTSIDE = 300, 2500, 800
 
 
@@ -167,7 +168,7 @@ class Search:
         for _ in range(4 * _BATCH if parents else 0):
             (parent,) = self._chance.choices(parents, cum_weights=weights)
             if self._is_new(program := self._mutator.mutated(parent.program, parent.calls)):
-                self._fruitless += 1
+                self._fruitless += max(round(parent.cost / _PLAIN_COST), 1)
                 yield Queued(Attempt(program, hasty=True), parent.cost)
 
     def _is_new(self, program: Program) -> bool:
