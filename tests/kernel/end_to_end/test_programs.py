@@ -44,6 +44,10 @@ def test_the_answer_to_a_failed_allocation_is_compared(mixed):
     assert_reproduced(finding)
 
 
+def test_property_11_allocations_fail_and_timing_varies_unasked(mixed):
+    assert mixed["search"]["faults"]["slab"] and mixed["search"]["schedules"]
+
+
 def test_property_12_a_leak_is_a_regression(mixed):
     finding = only(mixed, kind="leak")
     assert (mixed["verdict"], finding["file"]) == ("regression", "ipc/msgutil.c")
@@ -70,8 +74,7 @@ def test_property_13_a_race_is_rerun_under_other_schedules(product):
 
 def test_property_11_a_write_that_an_io_error_loses_is_reported(product):
     result = product.check("lost-write", flags=["--budget", "150"])
-    assert result["search"]["faults"]["slab"] and result["search"]["faults"]["io"]
-    assert result["search"]["schedules"]
+    assert result["search"]["faults"]["io"]
     finding = only(result, kind="corruption")
     assert "block request" in finding["title"]
     assert_reproduced(finding)

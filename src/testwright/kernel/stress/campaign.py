@@ -27,6 +27,7 @@ from testwright.kernel.stress.kmemleak import NoLeakScan
 from testwright.kernel.stress.lab import Lab
 from testwright.kernel.stress.leaks import LeakHunt, swept
 from testwright.kernel.stress.reached import Reached
+from testwright.kernel.stress.record import FATAL
 from testwright.kernel.stress.rig import InterpreterRefused
 from testwright.kernel.stress.search import Entry, Outcome, Search
 
@@ -113,7 +114,7 @@ class Campaign:
     def _is_broken(self) -> bool:
         """Then nothing could make the verdict worse, and each further crash costs seconds."""
         found = self._result.witnesses
-        return any(each.side == "head" and each.symptom in ("crash", "hang") for each in found)
+        return any(each.side == "head" and each.symptom in FATAL for each in found)
 
     @property
     def _inside(self) -> list[Entry]:

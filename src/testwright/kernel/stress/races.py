@@ -26,6 +26,7 @@ log = structlog.get_logger()
 _ROUNDS, _ROUNDS_TO_CONFIRM = 4, 12
 _SEEDS_APART = 1000
 _MOST_ENTRIES = 8
+_SLOWEST_SECONDS = 0.25
 _FEWEST_RACES = 6
 _MOST_RACING_CALLS = 4
 # With the reproducer's run, the base gets four times head's rounds. If both were as likely to
@@ -38,7 +39,9 @@ KCSAN_ARGUMENTS = ("kcsan.early_enable=1", "kcsan.skip_watch=10", "kcsan.udelay_
 
 def races_of(entries: Sequence[Entry], library: Library) -> list[Attempt]:
     """In turns, so that a short budget gets something of each entry."""
-    best = sorted(entries, key=lambda entry: (-entry.weight, entry.cost))[:_MOST_ENTRIES]
+    # A race makes each call a hundred times, and a slow one would look like a hang.
+    quick = [entry for entry in entries if entry.cost <= _SLOWEST_SECONDS]
+    best = sorted(quick, key=lambda entry: (-entry.weight, entry.cost))[:_MOST_ENTRIES]
     streams = [_races(entry, best, library) for entry in best]
     mixed = itertools.chain.from_iterable(itertools.zip_longest(*streams))
     return [
@@ -90,6 +93,11 @@ class Racer:
 
     def race(self, races: Sequence[Attempt], seconds: float) -> None:
         """On head. The base runs only what goes wrong there."""
+        if not races:
+            self._lab.result.notes.append(
+                "No calls raced: those that reach the change are too slow."
+            )
+            return
         self._rig("head")
         deadline = time.monotonic() + seconds
         for count, attempt in enumerate(itertools.cycle(races), 1):
@@ -130,13 +138,22 @@ class Racer:
     def _follow_up(self, attempt: Attempt, first: Fault) -> bool:
         lab = self._lab
         lab.progress(f"Rerunning under other schedules: {first.title}")
-        faults, tries = self._tries(attempt, _REPEATS_NEEDED, _MOST_TRIES)
-        if tries <= _TRIES_WORTH_SHRINKING and (smaller := self._smaller(attempt)) != attempt:
+        if first.hang and lab.has_base(attempt.program) and self._run("base", attempt, _ROUNDS):
+            return False  # it is only slow
+        most = _REPEATS_NEEDED + 1 if first.hang else _MOST_TRIES
+        faults, tries = self._tries(attempt, _REPEATS_NEEDED, most)
+        if (
+            not first.hang
+            and tries <= _TRIES_WORTH_SHRINKING
+            and (smaller := self._smaller(attempt)) != attempt
+        ):
             again = self._tries(smaller, _REPEATS_NEEDED, _TRIES_WORTH_SHRINKING)
             if len(again[0]) == _REPEATS_NEEDED:
                 attempt, (faults, tries) = smaller, again
         signatures = {signature_of(each) for each in (first, *faults)}
-        base_tries = tries * (_BASE_TRIES_A_TRY if len(faults) == _REPEATS_NEEDED else 1)
+        base_tries = (tries if faults or not first.hang else 0) * (
+            _BASE_TRIES_A_TRY if len(faults) == _REPEATS_NEEDED else 1
+        )
         for _ in range(base_tries if lab.has_base(attempt.program) else 0):
             if old := self._run("base", attempt, _ROUNDS_TO_CONFIRM):
                 self._old_news.add(signature_of(old))

@@ -13,6 +13,8 @@ from testwright.kernel.sides import Side
 from testwright.kernel.stress.aim import Span
 
 Symptom = Literal["behaviour", "crash", "hang", "leak", "corruption"]
+FATAL = ("crash", "hang", "corruption")
+"""One of these on head ends the search."""
 
 
 class ProgramWitness(BaseModel):
