@@ -76,7 +76,7 @@ def test_property_11_a_write_that_an_io_error_loses_is_reported(product):
     result = product.check("lost-write", flags=["--budget", "150"])
     assert result["search"]["faults"]["io"]
     finding = only(result, kind="corruption")
-    assert "block request" in finding["title"]
+    assert "block request" in finding["title"] and "fsync" in finding["title"]
     assert_reproduced(finding)
 
 

@@ -12,11 +12,13 @@ from testwright.formats import ktap
 from testwright.kernel.build.builder import Builder
 from testwright.kernel.build.recipe import BuildOptions
 from testwright.kernel.execute.machine import Userland
+from testwright.kernel.programs import integrity
 from testwright.kernel.programs.library import open_library
 from testwright.kernel.scenes.catalogue import choose, load_scenes
 from testwright.kernel.session import kernel_of_tree
 from testwright.kernel.source import snapshot_of
 from testwright.kernel.stress.attempt import Attempt, Injection
+from testwright.kernel.stress.corruption import damage
 from testwright.kernel.stress.rig import rigged
 from testwright.kernel.stress.stacks import injection_site
 from testwright.kernel.stress.standalone import Expectation, Reproducer, c_source
@@ -80,6 +82,13 @@ def test_a_program_leaves_nothing_to_the_next(rig):
 )
 def test_a_program_that_blocks_or_dies_does_not_end_the_batch(rig, text, expected):
     assert results(rig, text, COUNTER) == [expected, [0, 8, 8]]
+
+
+def test_a_sound_kernel_reads_back_what_was_written(rig):
+    for check in integrity.checks(rig.library, 0):
+        (run,) = rig.run([check.program])
+        assert all(run.answers[call].result == result for call, result in check.results.items())
+        assert not damage(check, run)
 
 
 def test_a_panic_is_put_down_to_its_program(rig):

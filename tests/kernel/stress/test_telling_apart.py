@@ -106,13 +106,13 @@ def test_property_12_one_wrong_byte_is_corruption_unless_a_call_failed(small_lib
     check = data.draw(st.sampled_from(list(integrity.checks(small_library, seed))))
     answers = [check.results.get(index, 0) for index in range(len(check.program.calls))]
     for call, content in check.expected.items():
-        answers[call] = (len(content), content)
+        answers[call] = (len(content), bytes(check.buffer_of(call)) + content)
     assert not damage(check, run_of(*answers))
     call = data.draw(st.sampled_from(sorted(check.expected)))
     place = data.draw(st.integers(0, len(check.expected[call]) - 1))
     content = bytearray(check.expected[call])
     content[place] ^= 1
-    answers[call] = (len(content), bytes(content))
+    answers[call] = (len(content), bytes(check.buffer_of(call)) + content)
     assert damage(check, run_of(*answers)).endswith(f"from byte {place}")
     answers[data.draw(st.sampled_from(sorted(check.results)))] = -5
     assert not damage(check, run_of(*answers))

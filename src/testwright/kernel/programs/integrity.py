@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from testwright.kernel.programs.layout import ARENA, lay_out
 from testwright.kernel.programs.library import Library
 from testwright.kernel.programs.program import Program
 
@@ -20,6 +21,11 @@ class Check(NamedTuple):
     """What each read must give, by its index, unless a call has admitted to a failure."""
     results: dict[int, int]
     """What the calls give that do not fail."""
+
+    def buffer_of(self, call: int) -> int:
+        """Where in a read's own memory its buffer starts: whole sectors are moved to a page."""
+        laid = lay_out(self.program)[call]
+        return laid.arguments[1] - ARENA - laid.start
 
 
 def checks(library: Library, seed: int) -> Iterator[Check]:

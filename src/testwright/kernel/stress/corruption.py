@@ -21,7 +21,9 @@ def damage(check: Check, run: Run) -> str:
         return ""
     for call, expected in check.expected.items():
         answer = answers[call]
-        read = (bytes(answer.output_start) + answer.output).ljust(len(expected), b"\0")
+        read = (bytes(answer.output_start) + answer.output)[check.buffer_of(call) :].ljust(
+            len(expected), b"\0"
+        )
         if answer.result >= 0 and (
             answer.result != len(expected) or read[: len(expected)] != expected
         ):
@@ -47,7 +49,10 @@ def report_damage(lab: Lab, check: Check, attempt: Attempt, run: Run) -> None:
     reproducer = Reproducer(
         check.program,
         "reads back what was written and synced",
-        [Expectation(call, len(data), ((0, data),)) for call, data in check.expected.items()],
+        [
+            Expectation(call, len(data), ((check.buffer_of(call), data),))
+            for call, data in check.expected.items()
+        ],
         injection=attempt.injection and attempt.injection._replace(nth=MOST_FAULTS_A_CALL),
         provided=check.results,
     )
