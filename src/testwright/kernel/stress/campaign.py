@@ -15,6 +15,7 @@ from pydantic import BaseModel
 
 from testwright.environments.guest import BootFailure, GuestLost
 from testwright.kernel.execute.meter import Lines, Meter
+from testwright.kernel.generate.cases import in_turns
 from testwright.kernel.programs import integrity
 from testwright.kernel.sides import Side
 from testwright.kernel.stress import faults, races, samples
@@ -171,7 +172,7 @@ class Campaign:
         essential = self._injector.points_in(calls[: _ESSENTIAL_CALLS * first], kinds)
         others = self._injector.points_in(calls[_ESSENTIAL_CALLS * first :], kinds)
         checked = self._injector.points_of_checks(kinds)
-        points = essential + samples.mixed(checked, others)
+        points = essential + list(in_turns([checked, others]))
         lab.progress("Injecting faults")
         started = time.monotonic()
         seconds = max(self._left, effort.budget * (1 - _SEARCH_SHARE) * first) * _FAULTS_SHARE

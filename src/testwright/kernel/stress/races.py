@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import structlog
 
+from testwright.kernel.generate.cases import in_turns
 from testwright.kernel.generate.trial import Fault
 from testwright.kernel.programs.language import show_call
 from testwright.kernel.programs.library import Library
@@ -43,11 +44,10 @@ def races_of(entries: Sequence[Entry], library: Library) -> list[Attempt]:
     quick = [entry for entry in entries if entry.cost <= _SLOWEST_SECONDS]
     best = sorted(quick, key=lambda entry: (-entry.weight, entry.cost))[:_MOST_ENTRIES]
     streams = [_races(entry, best, library) for entry in best]
-    mixed = itertools.chain.from_iterable(itertools.zip_longest(*streams))
     return [
         each
-        for each in dict.fromkeys(mixed)
-        if each and is_sound(each.program) and library.fits(each.program)
+        for each in dict.fromkeys(in_turns(streams))
+        if is_sound(each.program) and library.fits(each.program)
     ]
 
 

@@ -1,8 +1,6 @@
 """Chooses the programs that a report lists as its tests."""
 
-import itertools
 from collections.abc import Sequence
-from typing import TypeVar
 
 from testwright.kernel.generate.slots import InputClass
 from testwright.kernel.programs.language import show
@@ -13,17 +11,9 @@ from testwright.kernel.stress.record import Sample
 from testwright.kernel.stress.search import Entry, Outcome, Search
 from testwright.kernel.stress.standalone import program_as_test
 
-Item = TypeVar("Item")
-
 _MOST_A_CLASS = 12
 _MOST_SOURCES = 8
 _LONGEST_SHOWN = 2000
-
-
-def mixed(*lists: Sequence[Item]) -> list[Item]:
-    """One of each in turn."""
-    turns = itertools.chain.from_iterable(itertools.zip_longest(*lists))
-    return [each for each in turns if each is not None]
 
 
 def listed(lab: Lab, search: Search, faulted: Sequence[tuple[Attempt, Run]]) -> list[Sample]:

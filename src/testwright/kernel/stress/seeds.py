@@ -1,9 +1,9 @@
 """The programs with which a search begins, the likeliest to reach the change first."""
 
 import fnmatch
-import itertools
 import posixpath
 
+from testwright.kernel.generate.cases import in_turns
 from testwright.kernel.programs import integrity
 from testwright.kernel.programs.derive import derived
 from testwright.kernel.programs.library import Library
@@ -47,9 +47,9 @@ def seeds_of(library: Library, rig: Rig, seed: int) -> tuple[list[Program], list
         each.program for each in integrity.checks(library, seed) if each.program.folder not in unset
     ]
     # In turns, since there is no telling which sort will get there.
-    mixed = itertools.chain.from_iterable(itertools.zip_longest(likely, made[:_MOST_DERIVED]))
+    mixed = in_turns([likely, made[:_MOST_DERIVED]])
     others = [each for _, each in ranked[len(likely) :]]
-    return list(filter(None, mixed)), checked + made[_MOST_DERIVED:] + others
+    return list(mixed), checked + made[_MOST_DERIVED:] + others
 
 
 def _paths(library: Library, rig: Rig) -> list[str]:
