@@ -47,6 +47,8 @@ _KERNEL_ARGUMENTS = (
     "mitigations=off",
     "cryptomgr.notests",
     "pty.legacy_count=0",
+    # Whoever waits for a grace period would otherwise sleep for several ticks.
+    "rcupdate.rcu_expedited=1",
 )
 
 

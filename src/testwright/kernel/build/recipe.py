@@ -76,13 +76,13 @@ def overlay(
     source: SourceTree, appendices: dict[str, str], options: BuildOptions
 ) -> dict[str, bytes]:
     """The files that a build sees in place of the source's: the appendices, and the driver."""
-    driver = resources.files(__package__).joinpath("driver")
+    package = resources.files(__package__)
+    driver = package.joinpath("driver")
     additions = {f"{DRIVER_FOLDER}/{file.name}": file.read_text() for file in driver.iterdir()}
     additions["Kbuild"] = f"obj-y += {DRIVER_FOLDER}/\n"
     additions |= appendices
-    if "kcsan" in options.detectors:
-        rules = resources.files(__package__).joinpath("kcsan.mk").read_text()
-        additions[RULES_FILE] = additions.get(RULES_FILE, "") + rules
+    rules = package.joinpath("kcsan.mk" if "kcsan" in options.detectors else "stacks.mk")
+    additions[RULES_FILE] = additions.get(RULES_FILE, "") + rules.read_text()
     return {
         path: (source.read(path) + b"\n" if path in source else b"") + text.encode()
         for path, text in additions.items()

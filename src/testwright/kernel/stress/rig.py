@@ -89,10 +89,11 @@ class Rig:
             )
         timeout += wire.PATIENCE_SECONDS[any(each.thorough for each in attempts)]
         quiet = all(each.hasty for each in attempts)
-        settings = (
-            fault_settings(kind, self.stage.disks.values(), quiet=quiet).items() if kind else ()
-        )
-        command = [_INTERPRETER, *(word for pair in settings for word in pair)]
+        settings = fault_settings(kind, self.stage.disks.values(), quiet=quiet) if kind else {}
+        # A race must have the timing that its reproducer will have.
+        reported = any(each.thorough or each.schedule for each in attempts)
+        settings[f"{_DEBUG}/testwright-skip-stacks"] = "N" if reported else "Y"
+        command = [_INTERPRETER, *(word for pair in settings.items() for word in pair)]
         started = time.monotonic()
         try:
             done = self.machine.guest.run(command, stdin=b"".join(requests), timeout=timeout)
