@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from testwright.kernel.programs.program import (
+    PAGE,
     WORD,
     Call,
     Data,
@@ -22,7 +23,6 @@ ARENA = 0x2000_0000
 ARENA_SIZE = 1024 * 1024
 SLACK = 256
 """After each call's memory, to catch what the kernel writes beyond it."""
-_PAGE = 4096
 _SECTOR = 512
 _MASK = 2**64 - 1
 
@@ -93,7 +93,7 @@ class _Writer:
                 piece = self._piece(node, (*path, index))
                 # Direct I/O wants whole sectors at aligned addresses.
                 whole = piece.content and not len(piece.content) % _SECTOR
-                place = _rounded(self._start + len(self.memory), _PAGE if whole else 16)
+                place = _rounded(self._start + len(self.memory), PAGE if whole else 16)
                 self.memory += bytes(place - self._start - len(self.memory)) + piece.content
                 self.links += [link._replace(place=link.place + place) for link in piece.links]
                 blocks[index] = ARENA + place, len(piece.content)

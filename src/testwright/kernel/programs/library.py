@@ -12,9 +12,8 @@ from testwright.kernel.programs.constants import Constants
 from testwright.kernel.programs.layout import ARENA_SIZE
 from testwright.kernel.programs.program import (
     MOST_CALLS,
+    PAGE,
     Call,
-    Data,
-    Group,
     Number,
     Program,
     Use,
@@ -30,8 +29,7 @@ from testwright.kernel.survey.units import built_units
 LAST_DESCRIPTOR = 499
 _CLOSE_ALL = Call("close_range", (Number(0), Number(LAST_DESCRIPTOR), Number(0)))
 _TAKES_A_PATH = re.compile(r"(file|path|dir|old|new)_?name|path$|^put_old|^special")
-_MOST_VARIABLES, _MOST_USES = 60, 200
-_PAGE = 4096
+_MOST_VARIABLES, _MOST_LINKS = 60, 200
 
 
 class Library:
@@ -70,19 +68,16 @@ class Library:
 
     def fits(self, program: Program) -> bool:
         """Whether the interpreter has room for it, and the kernel has its calls."""
-        if not 0 < len(program.calls) <= MOST_CALLS:
-            return False
-        size, names = 0, set()
-        for call in program.calls:
-            uses = 0
-            for _, node in call.nodes():
-                size += len(node.content) if isinstance(node, Data) else 16
-                size += _PAGE * (isinstance(node, Group) and node.kind == "pointer")
-                uses += not isinstance(node, Data | Group | Number)
-            names.update(call.makes)
-            if call.name not in self.signatures or uses > _MOST_USES:
-                return False
-        return size < ARENA_SIZE - 16 * _PAGE and len(names) <= _MOST_VARIABLES
+        calls = program.calls
+        return (
+            0 < len(calls) <= MOST_CALLS
+            and all(
+                call.name in self.signatures and len(call.uses) + len(call.makes) <= _MOST_LINKS
+                for call in calls
+            )
+            and sum(call.most_memory for call in calls) < ARENA_SIZE - 16 * PAGE
+            and len({name for call in calls for name in call.makes}) <= _MOST_VARIABLES
+        )
 
     def resources_of(self, program: Program) -> dict[str, Resource]:
         found = ((call, made_by(call.name)) for call in program.calls)

@@ -1,5 +1,6 @@
 """A program: a few system calls, each with a tree of arguments."""
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal
@@ -8,6 +9,7 @@ from testwright.kernel.scenes.scene import DEFAULT_FOLDER
 
 MOST_CALLS = 32
 WORD = 8
+PAGE = 4096
 Path = tuple[int, ...]
 """The place of a node in a call: an argument's index, and then that of a field at each level."""
 
@@ -60,8 +62,10 @@ class Group:
 Node = Number | Use | Made | Measure | Data | Group
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Call:
+    """Mutants share most of their calls, so what takes a walk to know is kept."""
+
     name: str
     arguments: tuple[Node, ...]
     result: str = ""
@@ -69,14 +73,22 @@ class Call:
     def nodes(self) -> Iterator[tuple[Path, Node]]:
         return _walk((), self.arguments)
 
-    @property
-    def uses(self) -> list[str]:
-        return [node.name for _, node in self.nodes() if isinstance(node, Use)]
+    @functools.cached_property
+    def uses(self) -> tuple[str, ...]:
+        return tuple(node.name for _, node in self.nodes() if isinstance(node, Use))
 
-    @property
-    def makes(self) -> list[str]:
-        in_memory = [node.name for _, node in self.nodes() if isinstance(node, Made)]
-        return [self.result, *in_memory] if self.result else in_memory
+    @functools.cached_property
+    def makes(self) -> tuple[str, ...]:
+        in_memory = tuple(node.name for _, node in self.nodes() if isinstance(node, Made))
+        return (self.result, *in_memory) if self.result else in_memory
+
+    @functools.cached_property
+    def most_memory(self) -> int:
+        """In bytes, with all that alignment could add."""
+        return sum(
+            len(node.content) if isinstance(node, Data) else 16 + PAGE * is_pointer(node)
+            for _, node in self.nodes()
+        )
 
     def at(self, path: Path) -> Node:
         node = self.arguments[path[0]]

@@ -23,7 +23,6 @@ _COMPARISON = struct.Struct("<2QI2H")
 _ALONE, _COMPARISONS, _USES_FILES, _SETTLES = 1, 2, 4, 8
 _LINK_KINDS = {"argument": 0, "before": 1, "after": 2}
 _NO_SLOT = 255
-_TICK_SECONDS = 0.004
 _SLEEP_MS = 40
 _LONG_SLEEP_MS = 200
 """As in a reproducer."""
@@ -90,7 +89,7 @@ def encode(attempt: Attempt, library: Library, tag: int) -> bytes:
 def _sleep_ms(attempt: Attempt) -> int:
     if attempt.thorough or any(call.name in traits().forks for call in attempt.program.calls):
         return _LONG_SLEEP_MS
-    return 1 if attempt.hasty else _SLEEP_MS
+    return 0 if attempt.hasty else _SLEEP_MS
 
 
 def decode(replies: bytes) -> Iterator[Run]:
@@ -98,7 +97,7 @@ def decode(replies: bytes) -> Iterator[Run]:
     start = 0
     try:
         while start < len(replies):
-            size, status, count, log_size, injected, broken, ticks = _PROGRAM_REPLY.unpack_from(
+            size, status, count, log_size, injected, broken, micros = _PROGRAM_REPLY.unpack_from(
                 replies, start
             )
             place, answers = start + _PROGRAM_REPLY.size, []
@@ -108,9 +107,7 @@ def decode(replies: bytes) -> Iterator[Run]:
             if place + log_size + -log_size % 8 != start + size:
                 return
             log = _LEVEL.sub("", replies[place : place + log_size].decode(errors="replace"))
-            yield Run(
-                _STATUSES[status], answers, log, bool(injected), bool(broken), ticks * _TICK_SECONDS
-            )
+            yield Run(_STATUSES[status], answers, log, bool(injected), bool(broken), micros / 1e6)
             start += size
     except (struct.error, IndexError):
         return

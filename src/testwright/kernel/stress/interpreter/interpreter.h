@@ -60,16 +60,17 @@ struct call_reply {
 struct program_reply {
 	uint32_t size, status, call_count, log_size;
 	uint16_t fault_injected, scene_broken;
-	uint32_t ticks;
+	uint32_t microseconds;
 };
 
 /* What the worker leaves for the supervisor, which outlives it. */
 struct shared {
 	struct program *next;
 	struct program_reply *reply;	/* of the program that is running, if any */
-	volatile uint32_t progress, in_call, woken;
+	volatile uint32_t progress, in_call, woken, hurries;
 	volatile pid_t threads[THREADS];
 	uint32_t feed_call;
+	uint64_t started;		/* the running program, in microseconds */
 	bool give_up;
 	size_t used;
 	char replies[] __attribute__((aligned(8)));
@@ -78,12 +79,16 @@ struct shared {
 extern struct shared *shared;
 extern struct testwright_feed *feed;
 
+uint64_t microseconds(void);
 void work(const struct program *end);
 void finish_program(uint32_t status);
 int64_t perform(const struct call *call);
 void run_concurrently(const struct program *program);
 void prepare_program(const struct program *program);
 void release_all(const struct program *program);
+bool is_waiting(void);
+void wake_worker(void);
+void start_nudger(void);
 bool empty_folder(const char *folder);
 
 #define after(record) ((void *)((char *)(record) + (record)->size))

@@ -10,18 +10,21 @@
 #include <sys/klog.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #define SYSLOG_ACTION_READ		2
 #define SYSLOG_ACTION_CONSOLE_LEVEL	8
 #define SYSLOG_ACTION_SIZE_UNREAD	9
-#define TICK_MS				4	/* as in wire.py */
+#define TICK_MS				20
+#define RACING_TICK_MS			4	/* no processor is left for the nudger */
 #define MOST_WAKES			8
-#define DYING_TICKS			(4000 / TICK_MS)
+#define DYING_MS			4000
 #define BATCH_SPACE			(16 * 1024 * 1024)
 
 struct shared *shared;
 struct testwright_feed *feed;
+static uint32_t tick_ms;
 
 static void fail(const char *action)
 {
@@ -58,6 +61,14 @@ static bool complains(const char *log, size_t size)
 	return memmem(log, size, "BUG: ", 5) || memmem(log, size, "[ cut here ]", 12);
 }
 
+uint64_t microseconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
 void finish_program(uint32_t status)
 {
 	const struct program *program = shared->next;
@@ -67,6 +78,7 @@ void finish_program(uint32_t status)
 	reply->status = status;
 	if (status != STUCK && program->flags & USES_FILES)
 		reply->scene_broken = !empty_folder(program->folder);
+	reply->microseconds = microseconds() - shared->started;
 	/* Time for what was left to workers and to RCU. */
 	if (program->flags & SETTLES)
 		usleep(60000);
@@ -77,21 +89,6 @@ void finish_program(uint32_t status)
 	shared->used += reply->size;
 	shared->next = after(program);
 	shared->reply = NULL;
-}
-
-static bool is_waiting(pid_t worker)
-{
-	char text[64], *name_end;
-	ssize_t size;
-	int file;
-
-	snprintf(text, sizeof(text), "/proc/%d/stat", worker);
-	file = open(text, O_RDONLY);
-	size = read(file, text, sizeof(text) - 1);
-	close(file);
-	text[size < 0 ? 0 : size] = 0;
-	name_end = strrchr(text, ')');
-	return name_end && strchr("STt", name_end[2]);
 }
 
 static void show_stuck_tasks(void)
@@ -109,16 +106,12 @@ static uint32_t watch(pid_t worker, const sigset_t *awaited)
 	uint32_t seen = 0, still = 0, asleep = 0, wakes = 0, dying = 0, status = DIED;
 
 	for (;;) {
-		struct program_reply *running;
-
 		if (sigwaitinfo(awaited, NULL) != SIGALRM) {
 			if (waitpid(worker, NULL, WNOHANG) == worker)
 				break;
 			continue;
 		}
-		if ((running = shared->reply))
-			running->ticks++;
-		if (dying && ++dying > DYING_TICKS) {
+		if (dying && ++dying * tick_ms > DYING_MS) {
 			show_stuck_tasks();
 			return STUCK;
 		}
@@ -126,20 +119,14 @@ static uint32_t watch(pid_t worker, const sigset_t *awaited)
 			seen = shared->progress;
 			still = asleep = wakes = 0;
 		} else if (!dying && shared->reply) {
-			/* Looking is costly, so a call that is busy for long gets few looks. */
-			bool looks = asleep || still < 4 || still % 8 == 0;
-
-			asleep = looks && shared->in_call && is_waiting(worker) ? asleep + 1 : 0;
-			if (++still * TICK_MS > shared->next->patience_ms ||
+			asleep = shared->in_call && is_waiting() ? asleep + 1 : 0;
+			if (++still * tick_ms > shared->next->patience_ms ||
 			    (asleep && wakes >= MOST_WAKES && !shared->next->rounds)) {
 				status = asleep && wakes >= MOST_WAKES ? DIED : TOO_SLOW;
 				kill(worker, SIGKILL);
 				dying = 1;
-			} else if (asleep * TICK_MS >= shared->next->sleep_ms) {
-				shared->woken = true;
-				for (int i = 0; i < THREADS; i++)
-					if (shared->threads[i])
-						tgkill(worker, shared->threads[i], WAKE_SIGNAL);
+			} else if (asleep && asleep * tick_ms >= shared->next->sleep_ms) {
+				wake_worker();
 				asleep = 0;
 				wakes++;
 			}
@@ -197,9 +184,11 @@ int main(int count, char **words)
 	sigaddset(&awaited, SIGCHLD);
 	sigaddset(&awaited, SIGALRM);
 	sigprocmask(SIG_BLOCK, &awaited, NULL);
-	ualarm(TICK_MS * 1000, TICK_MS * 1000);
 	shared->next = (void *)batch;
+	tick_ms = shared->next->rounds ? RACING_TICK_MS : TICK_MS;
+	ualarm(tick_ms * 1000, tick_ms * 1000);
 	shared->feed_call = getpid() << 16;
+	start_nudger();
 	while ((char *)shared->next < end && !shared->give_up) {
 		pid_t worker = fork();
 		uint32_t status;

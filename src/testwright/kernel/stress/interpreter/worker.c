@@ -261,6 +261,8 @@ void work(const struct program *end)
 		}
 		*reply = (struct program_reply){ .size = sizeof(*reply) };
 		shared->in_call = false;
+		shared->hurries = !program->sleep_ms && !program->rounds;
+		shared->started = microseconds();
 		shared->reply = reply;
 		/* Crash and leak reports name the task, and so the program. */
 		prctl(PR_SET_NAME, program->tag);
