@@ -1,6 +1,7 @@
 import pytest
 
 from testwright.config import Settings
+from testwright.errors import SubjectError
 from testwright.kernel.build.recipe import BuildOptions
 from testwright.kernel.build.workspace import Workspace
 from testwright.kernel.routes.evaluation import Evaluator
@@ -75,6 +76,17 @@ def test_clashing_headers_keep_their_own_values(evaluate):
         "d.h": {"D": 1},
         "e.h": {"D": 2},
     }
+
+
+@pytest.mark.parametrize("fault", ["#error broken", "broken_t value;", 'asm("broken");'])
+def test_a_fault_that_spoils_all_headers_is_an_error(evaluate, fault):
+    with pytest.raises(SubjectError, match=r"constants cannot be read: .*(broken|Assembler)"):
+        evaluate({"a.h": "#define A 1", "include/linux/socket.h": fault})
+
+
+def test_a_fault_with_no_line_costs_only_its_own_header(evaluate):
+    headers = {"a.h": "#define A 1", "odd.h": 'asm("broken");\n#define B 2', "c.h": "#define C 3"}
+    assert evaluate(headers) == ({"a.h": {"A": 1}, "c.h": {"C": 3}}, ["odd.h"])
 
 
 def test_headers_that_do_not_compile_are_dropped(evaluate):

@@ -35,8 +35,9 @@ def read_constants(
 ) -> dict[str, dict[str, int]]:
     """By header as given, and for the uapi headers that these bring along, by path.
 
-    A header that is missing or does not compile is left out. `builder.objects` must have been
-    run for `start`, or else for `recipe`.
+    A header that is missing or does not compile is left out; if none can, for a fault in what all
+    include, it raises `SubjectError`. `builder.objects` must have been run for `start`, or else
+    for `recipe`.
     """
     source = builder.source(recipe.source)
     places = {header: locate(header, source) for header in sorted(headers)}

@@ -12,7 +12,8 @@ from dataclasses import dataclass
 
 from elftools.elf.elffile import ELFFile
 
-from testwright.kernel.build.workspace import Workspace
+from testwright.errors import SubjectError
+from testwright.kernel.build.workspace import BuildFailure, Workspace
 from testwright.kernel.change.lexer import NESTING, identifiers, words_of
 from testwright.kernel.routes.headers import is_private
 from testwright.kernel.routes.preprocessed import MAIN_FILE, Name, Preprocessed, read_preprocessed
@@ -34,7 +35,8 @@ _BUILT_IN = re.compile(r"_+(builtin_\w+|typeof_*|alignof_*|Alignof|Generic|attri
 
 
 class _Failed(Exception):
-    def __init__(self, lines: set[int]) -> None:
+    def __init__(self, lines: set[int], errors: str = "") -> None:
+        self.errors = errors
         self.lines = lines
         """Those of the main file that include a header at fault."""
 
@@ -47,7 +49,10 @@ class Evaluator:
     """Whether the names of a file are of interest."""
 
     def evaluate(self, files: Sequence[str]) -> tuple[ByFile, list[str]]:
-        """The values by defining file, and those of `files` that do not compile."""
+        """The values by defining file, and those of `files` that do not compile.
+
+        Raises `SubjectError` if not even the headers that all others need do.
+        """
         values: ByFile = {}
         group = list(files)
         later: list[str] = []
@@ -61,7 +66,8 @@ class Evaluator:
                 numbered = enumerate(group, len(_PRELUDE) + 1)
                 guilty = [file for line, file in numbered if line in failure.lines]
                 if not guilty or min(failure.lines) <= len(_PRELUDE):
-                    return values, [*dropped, *group, *later]
+                    self._check_prelude()
+                    guilty = group[1:] or group
                 dropped += [file for file in guilty if file == group[0]]
                 later += [file for file in guilty if file != group[0]]
                 group = [file for file in group if file not in guilty]
@@ -69,18 +75,27 @@ class Evaluator:
                 group, later = later, []
         return values, dropped
 
-    def _together(self, files: Sequence[str]) -> ByFile:
-        includes = [f"#include {each}\n" for each in (*_PRELUDE, *(f'"../{f}"' for f in files))]
-        output, errors = self._compile(MAIN_FILE, "".join(includes), "-E", "-dD")
+    def _check_prelude(self) -> None:
+        try:
+            self._values(self._preprocessed([]), ["0"])
+        except _Failed as failure:
+            why = BuildFailure(failure.errors).first_error
+            raise SubjectError(f"the kernel's constants cannot be read: {why}") from None
+
+    def _preprocessed(self, files: Sequence[str]) -> Preprocessed:
+        output, errors = self._compile(MAIN_FILE, "".join(_includes(files)), "-E", "-dD")
         if errors:
-            raise _Failed(set(map(int, _INCLUDE_ERROR.findall(errors))))
-        headers = read_preprocessed(output)
+            raise _Failed(set(map(int, _INCLUDE_ERROR.findall(errors))), errors)
+        return read_preprocessed(output)
+
+    def _together(self, files: Sequence[str]) -> ByFile:
+        headers = self._preprocessed(files)
         # A private header says nothing if another has taken its include guard.
         numbered = enumerate(files[1:], len(_PRELUDE) + 2)
         silent = {n for n, file in numbered if is_private(file) and file not in headers.speaking}
         if silent:
             raise _Failed(silent)
-        expansions = self._expansions(headers, includes)
+        expansions = self._expansions(headers, _includes(files))
         integers = self._integers(headers, list(dict.fromkeys(expansions.values())))
         numbers = self._values(headers, integers)
         values: ByFile = {}
@@ -152,7 +167,7 @@ class Evaluator:
             numbered = enumerate(expressions, len(headers.lines) + 2)
             good = [text for line, text in numbered if line not in lines]
             if good == expressions:
-                raise _Failed(set())
+                raise _Failed(set(), errors)
             expressions = good
         return {}
 
@@ -162,18 +177,14 @@ class Evaluator:
         clang = "clang" in " ".join(self.compiler[:2])
         all_errors = ["-ferror-limit=0"] if clang else ["-fno-diagnostics-show-caret"]
         done = self.workspace.run(
-            [
-                *self.compiler,
-                "-w",
-                "-g0",
-                "-fno-lto",
-                *all_errors,
-                *flags,
-                file,
-            ]
+            [*self.compiler, "-w", "-g0", "-fno-lto", *all_errors, *flags, file]
         )
         errors = (done.stderr.decode(errors="replace") or "failed") if done.returncode else ""
         return done.stdout.decode(errors="replace"), errors
+
+
+def _includes(files: Sequence[str]) -> list[str]:
+    return [f"#include {each}\n" for each in (*_PRELUDE, *(f'"../{file}"' for file in files))]
 
 
 def _is_whole(text: str) -> bool:
