@@ -40,7 +40,11 @@ def test_a_byte_order_mark_and_crlf_change_nothing(tmp_path):
     ("name", "text", "cause"),
     [
         ("s.toml", "files = [", "is not TOML"),
-        ("s.toml", b"\xff", "is not TOML"),
+        ("s.toml", b"\xff", "is not in UTF-8"),
+        ("s.toml", "files =\xa0[]", "no-break spaces"),
+        ("s.toml", "# nothing\n", "is empty"),
+        ("s.toml", 'options = ["CONFIG_NET=y"]', "leave out `CONFIG_`"),
+        ("s.toml", 'options = ["NET, INET"]', "s.toml.*not a Kconfig expression"),
         ("s.toml", "file = []", "no key 'file'"),
         ("s.toml", 'name = "t"', "no key 'name'"),
         ("s.toml", 'files = "a.c"', "files is wrong"),

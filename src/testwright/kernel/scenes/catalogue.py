@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from testwright.config import user_file
 from testwright.environments.devices import Device
 from testwright.errors import UsageError
+from testwright.kernel.options.expression import parse
 from testwright.kernel.scenes.scene import Scene
 
 SHIPPED = Path(__file__).parent / "shipped"
@@ -85,19 +86,25 @@ def _with_includes(wanted: Sequence[Scene], scenes: Sequence[Scene]) -> list[Sce
 def _read(path: Path) -> Scene:
     shown = repr(str(path))
     try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        values = tomllib.loads(text)
     except OSError as error:
         raise UsageError(
             f"cannot read the scene {shown}: {error.strerror}", "check the path"
         ) from None
+    except UnicodeDecodeError:
+        raise UsageError(f"the scene {shown} is not in UTF-8", "save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
-        raise UsageError(f"the scene {shown} is not TOML: {error}", "correct it") from None
+        cure = "replace its no-break spaces" if "\N{NO-BREAK SPACE}" in text else "correct it"
+        raise UsageError(f"the scene {shown} is not TOML: {error}", cure) from None
     name = path.stem
     if not _NAME.fullmatch(name):
         raise UsageError(
             f"{shown}: a scene cannot be named {name!r}",
             "name the file with up to 64 letters, digits, - and _, and not `default`",
         )
+    if not values:
+        raise UsageError(f"the scene {shown} is empty", "give it a `description` at least")
     if "name" in values:
         raise UsageError(f"{shown}: a scene has no key 'name'", "it is named after its file")
     try:
@@ -119,6 +126,10 @@ def _read(path: Path) -> Scene:
 
 
 def _check_words(scene: Scene) -> None:
+    for option in scene.options:
+        parse(option)
+        if re.search(r"\bCONFIG_", option):
+            raise UsageError(f"{option!r} names no option", "leave out `CONFIG_`")
     for device in scene.devices:
         Device.parse(device)
     for argument in scene.kernel_arguments:

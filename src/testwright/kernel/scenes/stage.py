@@ -1,6 +1,7 @@
 """A booted kernel with its scenes set, and a snapshot of that."""
 
 import contextlib
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -23,6 +24,8 @@ from testwright.kernel.scenes.standalone import has_work, setup_script
 from testwright.tool import Context
 
 _EXTRA_MEMORY_MIB = 96
+# It counts the lines of the whole script, of which a scene's are only some.
+_SHELL_PLACE = re.compile(r"^sh: (eval: )?(line )?\d+: ")
 
 
 @dataclass
@@ -167,4 +170,7 @@ def _run(machine: Machine, script: str, timeout: float) -> str:
     if not result.status:
         return ""
     last_line = result.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-    return safe_line(last_line[:300]) or f"a command ended with status {result.status}"
+    return (
+        safe_line(_SHELL_PLACE.sub("", last_line)[:300])
+        or f"a command ended with status {result.status}"
+    )
