@@ -28,7 +28,6 @@ from testwright.kernel.stress.kmemleak import NoLeakScan
 from testwright.kernel.stress.lab import Lab
 from testwright.kernel.stress.leaks import LeakHunt, swept
 from testwright.kernel.stress.reached import Reached
-from testwright.kernel.stress.record import FATAL
 from testwright.kernel.stress.rig import InterpreterRefused
 from testwright.kernel.stress.search import Entry, Outcome, Search
 
@@ -84,13 +83,15 @@ class Campaign:
         result, effort = self._result, self._effort
         # Lines that are left may be an error path, so faults come before the search goes on.
         self._search_and_inject(_SEARCH_SHARE, covered=lambda: True)
-        if self._inside and not (effort.persist or self._is_broken() or self._is_covered()):
+        if self._inside and not (
+            effort.persist or self._result.head_is_broken or self._is_covered()
+        ):
             self._search_and_inject(_LAST_SEARCH_SHARE, covered=self._is_covered)
         if self._search.ran_out and (left := self._search.essential_left):
             result.left.append(f"{left} programs with boundary values were not run")
         for text in self._comparer.doubts[:1] if not result.witnesses else ():
             self._lab.doubt(text)
-        if (inside := self._inside) and not self._is_broken():
+        if (inside := self._inside) and not self._result.head_is_broken:
             with self._phase("leaks and schedules"):
                 self._hunt_leaks_and_races(inside)
         self._reached.add_cures(self._breakdowns.cures)
@@ -112,11 +113,6 @@ class Campaign:
         self._result.seconds[name] = round(self._result.seconds.get(name, 0) + seconds, 3)
         log.info("phase", name=name, seconds=seconds)
 
-    def _is_broken(self) -> bool:
-        """Then nothing could make the verdict worse, and each further crash costs seconds."""
-        found = self._result.witnesses
-        return any(each.side == "head" and each.symptom in FATAL for each in found)
-
     @property
     def _inside(self) -> list[Entry]:
         return sorted((e for e in self._search.entries if e.inside), key=lambda e: -e.weight)
@@ -128,7 +124,7 @@ class Campaign:
     def _search_and_inject(self, share: float, covered: Callable[[], bool]) -> None:
         with self._phase("programs"):
             self._explore(self._left * share, covered)
-        if self._inside and not self._is_broken():
+        if self._inside and not self._result.head_is_broken:
             with self._phase("faults"):
                 self._inject()
 
@@ -147,17 +143,17 @@ class Campaign:
                 damaged = [side for side, run in outcome.runs.items() if damage(check, run)]
                 if damaged == ["head"]:
                     report_damage(lab, check, outcome.attempt, head)
-            if not self._is_broken() and comparer.is_due:
+            if not self._result.head_is_broken and comparer.is_due:
                 comparer.settle()
             lab.progress(f"Running system-call programs ({search.programs_run} so far)")
             extra = (time.monotonic() - started) * (len(result.witnesses) > known)
             confirming += extra
-            return None if self._is_broken() else extra
+            return None if self._result.head_is_broken else extra
 
         lab.progress("Running system-call programs")
         started = time.monotonic()
         search.run(seconds, watch=watch, covered=covered, persist=self._effort.persist)
-        if not self._is_broken():
+        if not self._result.head_is_broken:
             comparer.settle()
         self._reached.add_programs(search.entries)
         self._left -= time.monotonic() - started - confirming
@@ -200,7 +196,7 @@ class Campaign:
             scanned = pool.submit(contextvars.copy_context().run, self._scan, hunt, entries)
             if "timing" in self._effort.disturbances:
                 self._race(entries)
-            if scanned.result() and not self._is_broken():
+            if scanned.result() and not self._result.head_is_broken:
                 hunt.conclude()
                 self._result.leaks_checked = not hunt.left_out
                 self._result.notes += [

@@ -24,7 +24,6 @@ from testwright.kernel.stress.fault_answers import (
     report_mismatch,
 )
 from testwright.kernel.stress.lab import Lab
-from testwright.kernel.stress.record import FATAL
 
 _FIRST_STRIDE = 4
 _MOST_REPORTS = 4
@@ -92,7 +91,7 @@ class Injector:
             if len(sweeps) == 2:
                 self._compare_results(point, sweeps)
             deadline += time.monotonic() - started
-            if any(w.symptom in FATAL and w.side == "head" for w in lab.result.witnesses):
+            if lab.result.head_is_broken:
                 break
         return len(points)
 

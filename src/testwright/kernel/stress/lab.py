@@ -3,11 +3,12 @@
 import contextlib
 import functools
 from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 import structlog
 
 from testwright.environments.guest import GuestLost
-from testwright.kernel.build.builder import Builder
+from testwright.kernel.build.builder import Builder, Kernel
 from testwright.kernel.build.recipe import Recipe
 from testwright.kernel.execute.machine import Userland, fault_of
 from testwright.kernel.guest_test import TEST_SECONDS, staged_for
@@ -50,34 +51,19 @@ class Lab:
         self.places: Mapping[Side, Places] = {}
 
     def boot(self, side: Side, *, cpus: int = 1, arguments: Sequence[str] = ()) -> Rig:
-        kernel, scenes = self.kernels[side], self.library.scenes
-        return self._stack.enter_context(
-            rigged(
-                self.builder,
-                kernel,
-                self._userland,
-                scenes,
-                self.library,
-                cpus=cpus,
-                kernel_arguments=arguments,
-            )
-        )
+        return self._rig(self.kernels[side], cpus=cpus, kernel_arguments=arguments)
 
     @functools.cached_property
     def control(self) -> Rig:
         """The base again, different in all that does not matter: build, boot, memory and date."""
         assert self._plain_base
-        kernel, scenes = self.builder.kernel(self._plain_base, "base"), self.library.scenes
+        kernel = self.builder.kernel(self._plain_base, "base")
+        return self._rig(kernel, kernel_arguments=_LESS_MEMORY, first=_ANOTHER_TIME)
+
+    def _rig(self, kernel: Kernel, **how: Any) -> Rig:
+        library = self.library
         return self._stack.enter_context(
-            rigged(
-                self.builder,
-                kernel,
-                self._userland,
-                scenes,
-                self.library,
-                kernel_arguments=_LESS_MEMORY,
-                first=_ANOTHER_TIME,
-            )
+            rigged(self.builder, kernel, self._userland, library.scenes, library, **how)
         )
 
     def rest(self) -> None:

@@ -13,8 +13,6 @@ from testwright.kernel.sides import Side
 from testwright.kernel.stress.aim import Span
 
 Symptom = Literal["behaviour", "crash", "hang", "leak", "corruption"]
-FATAL = ("crash", "hang", "corruption")
-"""One of these on head ends the search."""
 
 
 class ProgramWitness(BaseModel):
@@ -81,3 +79,9 @@ class Stress(BaseModel):
     unset_scenes: dict[str, str] = {}
     notes: list[str] = []
     seconds: dict[str, float] = {}
+
+    @property
+    def head_is_broken(self) -> bool:
+        """Then nothing could make the verdict worse, and each further crash costs seconds."""
+        fatal = ("crash", "hang", "corruption")
+        return any(each.side == "head" and each.symptom in fatal for each in self.witnesses)
