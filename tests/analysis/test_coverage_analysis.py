@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from testwright.analysis.drops import find_drops
 from testwright.analysis.gaps import find_gaps
 from testwright.analysis.profiles import gains, tally_files
-from testwright.records.coverage import FileProfile, FunctionCount, Listing
+from testwright.records.coverage import FileProfile, FunctionCount, Listing, Standing
 from testwright.records.profile_sum import merge
 
 LINES, COUNTS = st.integers(1, 12), st.integers(0, 1)
@@ -22,6 +22,11 @@ def listing(**marks):
 
 def tallies(lines):
     return tally_files({"a.c": FileProfile(lines=lines)}, {"a.c": listing()})
+
+
+def standing(lines, by_chance=()):
+    steady = tallies({line: count for line, count in lines.items() if line not in by_chance})
+    return {"a.c": Standing(**dict(tallies(lines)["a.c"]), steady=steady["a.c"])}
 
 
 @given(PROFILES, st.sets(LINES), st.sets(LINES))
@@ -77,7 +82,7 @@ def test_a_gain_is_a_line_or_a_branch_that_was_open():
 @given(st.dictionaries(st.integers(2, 12), st.tuples(COUNTS, COUNTS)))
 def test_a_drop_from_earlier_measurements_is_flagged(counts):
     before, after = ({line: pair[side] for line, pair in counts.items()} for side in (0, 1))
-    drops = find_drops(tallies(before), tallies(after))
+    drops = find_drops(standing(before), tallies(after))
     parts = {(None, None): counts, ("a.c", None): counts}
     parts |= {("a.c", name): [n for n in counts if OWNERS[n] == name] for name in "fg"}
     assert {(drop.file, drop.function) for drop in drops} == {
@@ -88,7 +93,19 @@ def test_a_drop_from_earlier_measurements_is_flagged(counts):
 
 
 def test_untested_new_code_is_a_drop_and_deleting_tested_code_is_none():
-    before = tallies({2: 1, 3: 1, 4: 0})
+    before = standing({2: 1, 3: 1, 4: 0})
     assert find_drops(before, tallies({2: 1, 4: 0})) == []
     drops = find_drops(before, tallies({2: 1, 3: 1, 4: 0, 8: 0}))
     assert [drop.file for drop in drops] == [None, "a.c"]
+
+
+@given(st.dictionaries(st.integers(2, 12), COUNTS), st.dictionaries(st.integers(2, 12), COUNTS))
+def test_lines_that_run_by_chance_make_no_drop(before, by_chance):
+    after = {line: by_chance.get(line, count) for line, count in before.items()}
+    assert find_drops(standing(before, by_chance), tallies(after)) == []
+
+
+def test_chance_hides_neither_a_steady_loss_nor_untested_new_code():
+    before = standing({2: 1, 3: 1, 7: 1, 8: 1}, by_chance={2, 3})
+    for after, function in ({2: 1, 3: 1, 7: 1, 8: 0}, "g"), ({2: 1, 3: 1, 4: 0, 7: 1, 8: 1}, "f"):
+        assert find_drops(before, tallies(after))[-1].function == function

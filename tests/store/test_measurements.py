@@ -3,7 +3,7 @@ import sqlite3
 from pathlib import Path
 
 from testwright.config import Settings
-from testwright.records.coverage import FileTally, Share
+from testwright.records.coverage import Share, Standing
 from testwright.records.plan import Plan, Step
 from testwright.store import measurements
 from testwright.store.home import Home
@@ -13,7 +13,7 @@ PLAN = Plan(steps=[Step(step_number=1, tool="t")])
 
 
 def files(covered):
-    return {"a.c": FileTally(lines=Share(covered=covered, total=9))}
+    return {"a.c": Standing(lines=Share(covered=covered, total=9))}
 
 
 def test_database_of_the_first_release_opens_whole(private_home):

@@ -6,15 +6,15 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-from testwright.analysis.drops import find_drops
 from testwright.kernel.build.builder import Builder
 from testwright.kernel.build.recipe import BuildOptions, digest
 from testwright.kernel.coverage.fill import Effort, fill
+from testwright.kernel.coverage.history import drops_since, standing_of
 from testwright.kernel.coverage.imports import fitted
 from testwright.kernel.coverage.measure import measure
 from testwright.kernel.coverage.scope import Request, Scope, scope_of
 from testwright.kernel.coverage.subject import Prepared, prepare
-from testwright.kernel.coverage.summary import Stored, Traces, standing_tallies, summarise
+from testwright.kernel.coverage.summary import Stored, Traces, summarise
 from testwright.kernel.execute.machine import Userland
 from testwright.kernel.scenes.scene import Scene
 from testwright.kernel.selftests import UserTest
@@ -107,13 +107,18 @@ def _report(job: Report, context: Context) -> CoverageReport:
     parts = [Traces(notes=job.notes), *(part.load(context.artifacts) for part in job.parts)]
     with open_source(job.scope.head, context.cache) as source:
         result, detail = summarise(context.run_id, source, job.scope, parts)
-    if tallies := standing_tallies(detail):
-        series = digest(job.method, job.scope.head.version, job.scope.paths or list(tallies))
+    if files := standing_of(parts, detail.listings):
+        # Another compiler makes other branches.
+        toolchains = [part.toolchain for part in parts if part.toolchain]
+        scope = job.scope
+        series = digest(job.method, scope.head.version, scope.paths or list(files), *toolchains)
         with RunStore(Home(context.settings.home)) as store:
-            measurements.record(store.engine, context.run_id, series, tallies)
-            if earlier := measurements.previous(store.engine, context.run_id, series):
-                result.compared_with = earlier.run_id
-                result.drops = find_drops(earlier.files, tallies)
+            measurements.record(store.engine, context.run_id, series, files)
+            earlier = measurements.previous(store.engine, context.run_id, series)
+        if earlier:
+            result.compared_with = earlier.run_id
+            result.drops, notes = drops_since(earlier.files, files, parts)
+            result.notes += notes
     put = context.artifacts.put
     return CoverageReport(
         result=put(result.model_dump_json().encode()),

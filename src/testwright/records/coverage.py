@@ -72,6 +72,15 @@ class FileTally(Tally):
     by_function: dict[str, Tally] = {}
 
 
+class Standing(FileTally):
+    """What history keeps of a file."""
+
+    steady: FileTally = FileTally()
+    """What ran alike in two boots, or was imported. The rest may have run by chance."""
+    tests: dict[str, TestKind] = {}
+    """Those that ran the steady part."""
+
+
 class TestTally(Tally):
     __test__ = False  # pytest would collect it by its name
 

@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from testwright.records.coverage import FileTally
+from testwright.records.coverage import Standing
 from testwright.store.tables import measurements, runs
 
 
 class Measurement(NamedTuple):
     run_id: str
-    files: dict[str, FileTally]
+    files: dict[str, Standing]
 
 
-def record(engine: sa.Engine, run_id: str, series: str, files: Mapping[str, FileTally]) -> None:
+def record(engine: sa.Engine, run_id: str, series: str, files: Mapping[str, Standing]) -> None:
     """A step may run twice, and then replaces what it recorded."""
     plain = {file: tally.model_dump() for file, tally in files.items()}
     with engine.begin() as connection:
@@ -37,5 +37,5 @@ def previous(engine: sa.Engine, run_id: str, series: str) -> Measurement | None:
         row = connection.execute(query.limit(1)).first()
     if row is None:
         return None
-    files = {file: FileTally.model_validate(tally) for file, tally in row.files.items()}
+    files = {file: Standing.model_validate(tally) for file, tally in row.files.items()}
     return Measurement(row.run_id, files)

@@ -35,7 +35,7 @@ def error_paths(steps: Sequence[Step]) -> ErrorPaths:
     for place, step in enumerate(steps):
         if _RETURNS_ERROR.match(texts[place]):
             found.lines.update(step.lines)
-        elif _ERROR_LABEL.fullmatch(texts[place]) and _always_jumps(steps[place - 1]):
+        elif _ERROR_LABEL.fullmatch(texts[place]) and place and _always_jumps(steps[place - 1]):
             for later in steps[place:]:
                 found.lines.update(later.lines)
                 if _always_jumps(later):
@@ -43,7 +43,7 @@ def error_paths(steps: Sequence[Step]) -> ErrorPaths:
         elif step.words[0] == "if":
             body = _body(steps, place)
             own = [" ".join(each.words) for each in body if each.around == body[0].around]
-            if own and _handles_failure(texts[place - 1], texts[place], own):
+            if own and _handles_failure(texts[place - 1] if place else "", texts[place], own):
                 found.tests.update(step.lines)
                 found.lines.update(line for each in body for line in each.lines)
     return found

@@ -1,7 +1,7 @@
 """Runs one test at a time in a pristine kernel, and reads what it covered."""
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from testwright.environments.guest import GuestLost
 from testwright.kernel.build.builder import Builder
@@ -15,44 +15,48 @@ from testwright.kernel.selftests import GuestProgram, run_test, with_tests
 from testwright.kernel.stress.rig import Rig, rigged
 from testwright.records.coverage import Profile, TestKind, TestStatus, Trace
 
-_Outcome = tuple[TestStatus, Fault | None]
-
 
 class Meter:
     def __init__(self, builder: Builder, subject: Subject, rig: Rig) -> None:
         self.rig = rig
         self.notes: list[str] = []
+        self.finished: set[str] = set()
         self._builder, self._subject = builder, subject
         self._decoded: Decoded = {}
 
     def boot(self) -> Trace:
         """All that ran before the snapshot. It also has each line that did not."""
         self.rig.reset()
+        if not self.rig.stage.failed:
+            self.finished.add("boot")
         return Trace(name="boot", kind="boot", profile=self._read())
 
     def suite(self, name: str, kind: TestKind) -> Trace:
-        return self._trace(name, kind, lambda: _outcome(self.rig.machine.run_suite(name)))
+        self._begin()
+        run = self.rig.machine.run_suite(name)
+        return self._trace(name, kind, _status(run), run.fault)
 
     def guest_program(self, test: GuestProgram, kind: TestKind) -> Trace:
-        timeout = self._builder.context.settings.test_timeout
-        return self._trace(
-            test.name, kind, lambda: _outcome(run_test(self.rig.machine, test, timeout))
-        )
+        self._begin()
+        run = run_test(self.rig.machine, test, self._builder.context.settings.test_timeout)
+        return self._trace(test.name, kind, _status(run), run.fault)
 
     def program(self, program: Program, name: str, kind: TestKind) -> Trace:
-        def run() -> _Outcome:
-            fault = self.rig.run([program])[0].fault
-            if not (fault or self.rig.since_reset):  # the rig has brought the boot's counts back
-                self.notes.append(f"{name} broke its guest. What it ran does not count.")
-                reset_counters(self.rig.machine)
-            return "ran", fault
+        self._begin()
+        (run,) = self.rig.run([program])
+        if run.ends_the_stage and not run.fault:  # the rig has brought the boot's counts back
+            self.notes.append(f"{name} broke its guest. What it ran does not count.")
+            return Trace(name=name, kind=kind, profile={})
+        trace = self._trace(name, kind, "ran", run.fault)
+        if not run.complete:
+            self.finished.discard(name)
+        return trace
 
-        return self._trace(name, kind, run)
-
-    def _trace(self, name: str, kind: TestKind, run: Callable[[], _Outcome]) -> Trace:
+    def _begin(self) -> None:
         self.rig.reset()
         reset_counters(self.rig.machine)
-        status, fault = run()
+
+    def _trace(self, name: str, kind: TestKind, status: TestStatus, fault: Fault | None) -> Trace:
         if fault:
             # What ran on the way to a crash was not tested, and the counters may be gone.
             self.notes.append(f"{name} ended in: {fault.title}. What it ran does not count.")
@@ -62,6 +66,7 @@ class Meter:
         except GuestLost as lost:
             self.notes.append(f"After {name}, {lost.cause}. What it ran does not count.")
             return Trace(name=name, kind=kind, status="crash", profile={})
+        self.finished.add(name)
         return Trace(name=name, kind=kind, status=status, profile=profile)
 
     def _read(self) -> Profile:
@@ -94,6 +99,6 @@ def metered(
         yield Meter(builder, subject, rig)
 
 
-def _outcome(run: SuiteRun) -> _Outcome:
+def _status(run: SuiteRun) -> TestStatus:
     statuses = set(run.statuses.values())
-    return "fail" if "fail" in statuses else "pass" if "pass" in statuses else "skip", run.fault
+    return "fail" if "fail" in statuses else "pass" if "pass" in statuses else "skip"

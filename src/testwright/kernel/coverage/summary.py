@@ -1,4 +1,4 @@
-"""Turns the traces of tests into a result: tallies, gaps, and drops from an earlier run."""
+"""Turns the traces of tests into a result: tallies and gaps."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,6 @@ from testwright.records.coverage import (
     METRICS,
     CoverageDetail,
     CoverageResult,
-    FileTally,
     FillingTest,
     Listing,
     Tally,
@@ -29,6 +28,11 @@ class Traces(BaseModel):
     """What one source of tests gave. It is large, so it passes between steps as an artifact."""
 
     traces: list[Trace] = []
+    repeats: list[Trace] = []
+    """From a second boot, of the tests that added something."""
+    finished: list[str] = []
+    """The tests that ran to their end, whether or not they entered the files."""
+    toolchain: str = ""
     filled: list[FillingTest] = []
     programs: dict[str, str] = {}
     unmeasured: dict[str, str] = {}
@@ -86,12 +90,6 @@ def summarise(
     )
     programs = {name: text for part in parts for name, text in part.programs.items()}
     return result, CoverageDetail(traces=traces, listings=listings, programs=programs)
-
-
-def standing_tallies(detail: CoverageDetail) -> dict[str, FileTally]:
-    """What history keeps. A search finds more on one day than on another, so it is left out."""
-    profile = merge(trace.profile for trace in detail.traces if trace.kind != "generated")
-    return tally_files(profile, detail.listings)
 
 
 def _test_tally(trace: Trace, totals: Tally) -> TestTally:
