@@ -5,8 +5,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from testwright.cli.display import print_json
-from testwright.cli.outputs import Target, check_writable, write_file, writing
-from testwright.errors import UsageError
+from testwright.cli.outputs import Target, check_targets, write_file, writing
 from testwright.formats import lcov
 from testwright.records.coverage import CoverageDetail, CoverageReport, CoverageResult
 from testwright.records.run import Run
@@ -20,15 +19,7 @@ class CoverageOutputs(BaseModel):
     out: Target | None = None
 
     def validate_paths(self) -> None:
-        for flag, path in {"lcov": self.lcov, "html": self.html, "out": self.out}.items():
-            if not path:
-                continue
-            with writing(flag, path):
-                check_writable(path, is_folder=flag != "lcov")
-            if self.lcov and flag != "lcov" and path.resolve().is_relative_to(self.lcov.resolve()):
-                raise UsageError(
-                    f"--lcov and --{flag} both use {self.lcov}", "give each its own path"
-                )
+        check_targets({"lcov": self.lcov}, {"html": self.html, "out": self.out})
 
 
 def deliver_coverage(run: Run, home: Home, outputs: CoverageOutputs) -> CoverageResult:

@@ -1,7 +1,7 @@
 """Checks the flags that the `kernel` commands share, and reads the files that they name."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from testwright.config import Settings, load_settings
@@ -68,12 +68,11 @@ class KernelFlags:
             self.tree, context.cache, patches=self.patches, base=self.base, head=self.head
         )
 
-
-def patch_list(flagged: list[Path] | None, further: list[Path] | None) -> list[Path]:
-    """A shell expands `--patch *.patch` into one flagged file, and the rest as arguments."""
-    if further and not flagged:
-        raise UsageError(f"unexpected argument {further[0]}", f"write --patch {further[0]}")
-    return [*(flagged or []), *(further or [])]
+    def plus(self, patches: Sequence[Path], detectors: Sequence[str]) -> "KernelFlags":
+        """A shell expands `--patch *.patch` into one flagged file, and the rest as arguments."""
+        if patches and not self.patches:
+            raise UsageError(f"unexpected argument {patches[0]}", f"write --patch {patches[0]}")
+        return replace(self, patches=[*self.patches, *patches], detectors=detectors)
 
 
 def require_tools(settings: Settings, options: BuildOptions) -> None:

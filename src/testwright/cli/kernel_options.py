@@ -45,42 +45,8 @@ def option(name: str, panel: str, text: str, metavar: str | None = None) -> type
     return option
 
 
-Tree = Annotated[
-    Path, typer.Argument(metavar="TREE", help="A git checkout or an unpacked tarball.")
-]
-Base = Annotated[
-    str | None, option("--base", CHANGE, "Compare with this commit, or take A..B.", "REV")
-]
-Head = Annotated[str | None, option("--head", CHANGE, "With --base; else the working tree.", "REV")]
-Defconfig = Annotated[
-    str | None, option("--defconfig", BUILD, "Start from this make target.", "NAME")
-]
-Config = Annotated[Path | None, option("--config", BUILD, "Start from this .config.", "FILE")]
-Fragments = Annotated[
-    list[Path] | None, option("--fragment", BUILD, "Set these options too.", "FILE")
-]
-Llvm = Annotated[bool, option("--llvm", BUILD, "Build with clang and lld.")]
-MakeArguments = Annotated[
-    list[str] | None, option("--make-arg", BUILD, "Pass this to make.", "NAME=VALUE")
-]
-Sandbox = Annotated[
-    SandboxKind | None,
-    option("--sandbox", BUILD, "`none` runs the patch's Makefiles unconfined."),
-]
-Rootfs = Annotated[
-    Path | None, option("--rootfs", GUEST, "A folder or archive to use for busybox.", "PATH")
-]
-Copies = Annotated[
-    list[str] | None, option("--copy", GUEST, "Put a file or folder in the guest.", "SRC[:DEST]")
-]
-Patches = Annotated[
-    list[Path] | None,
-    option(
-        "--patch",
-        CHANGE,
-        "A diff, mail, mbox or folder of them; `-` reads standard input.",
-        "FILE",
-    ),
+MorePatches = Annotated[
+    list[Path] | None, typer.Argument(metavar="[FILE]...", help="Further patches, after --patch.")
 ]
 Scenes = Annotated[
     list[Path] | None,

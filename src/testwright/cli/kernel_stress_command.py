@@ -1,61 +1,39 @@
 """The flags of `kernel stress`."""
 
 from pathlib import Path
-from typing import Annotated
-
-import typer
+from typing import TYPE_CHECKING, Annotated
 
 from testwright.cli.display import JsonFlag
+from testwright.cli.kernel_command import kernel_command
 from testwright.cli.kernel_options import (
     CHANGE,
     REPORT,
     SEARCH,
-    Base,
     Budget,
-    Config,
-    Copies,
-    Defconfig,
     Detectors,
     Disturbance,
-    Fragments,
-    Head,
     Html,
     Junit,
-    Llvm,
-    MakeArguments,
     Markdown,
-    Patches,
-    Rootfs,
-    Sandbox,
+    MorePatches,
     Scenes,
     Seed,
-    Tree,
     option,
 )
 
+if TYPE_CHECKING:
+    from testwright.cli.kernel_flags import KernelFlags
 
+
+@kernel_command
 def stress(
-    tree: Tree,
-    more_patches: Annotated[
-        list[Path] | None,
-        typer.Argument(metavar="[FILE]...", help="Further patches, after --patch."),
-    ] = None,
-    patch: Patches = None,
-    base: Base = None,
-    head: Head = None,
+    flags: "KernelFlags",
+    more_patches: MorePatches = None,
     target: Annotated[
         list[str] | None,
         option("--target", CHANGE, "Stress this code as it is, with no change.", "FILE[:FUNCTION]"),
     ] = None,
-    defconfig: Defconfig = None,
-    config: Config = None,
-    fragment: Fragments = None,
-    llvm: Llvm = False,
-    make_arg: MakeArguments = None,
-    sandbox: Sandbox = None,
     detector: Detectors = None,
-    rootfs: Rootfs = None,
-    copy: Copies = None,
     inject: Annotated[
         list[Disturbance] | None, option("--inject", SEARCH, "Only these faults; else all.")
     ] = None,
@@ -68,29 +46,15 @@ def stress(
     markdown: Markdown = None,
     html: Html = None,
     json_output: JsonFlag = False,
-) -> None:
+) -> int:
     """Spend the whole budget on system-call programs, injected faults, leak scans and races.
 
     It takes a change as `check` does, or else --target, and answers and exits as `check` does.
     """
-    from testwright.cli import kernel_check, kernel_flags
+    from testwright.cli import kernel_check
     from testwright.cli.outputs import Outputs
 
-    flags = kernel_flags.KernelFlags(
-        tree=tree,
-        patches=kernel_flags.patch_list(patch, more_patches),
-        base=base,
-        head=head,
-        defconfig=defconfig,
-        config=config,
-        fragments=fragment or [],
-        llvm=llvm,
-        make_arguments=make_arg or [],
-        sandbox=sandbox and sandbox.value,
-        rootfs=rootfs,
-        copies=copy or [],
-        detectors=[each.value for each in detector or []],
-    )
+    flags = flags.plus(more_patches or [], [each.value for each in detector or []])
     search = kernel_check.SearchFlags(
         scenes=scene or [],
         budget=budget,
@@ -101,4 +65,4 @@ def stress(
         cpus=cpus,
     )
     outputs = Outputs(json_output=json_output, junit=junit, markdown=markdown, html=html, out=out)
-    raise typer.Exit(kernel_check.check(flags, outputs, search))
+    return kernel_check.check(flags, outputs, search)

@@ -35,18 +35,7 @@ class Outputs(BaseModel):
         return {name: path for name, path in wanted.items() if path}
 
     def validate_paths(self) -> None:
-        """Refuse targets that cannot be written. Missing folders are made only on delivery."""
-        targets = self.reports | ({"out": self.out} if self.out else {})
-        for name, path in targets.items():
-            with writing(name, path):
-                check_writable(path, is_folder=name == "out")
-        for first, second in itertools.permutations(targets, 2):
-            if first != "out" and targets[second].resolve().is_relative_to(
-                targets[first].resolve()
-            ):
-                raise UsageError(
-                    f"--{first} and --{second} both use {targets[first]}", "give each its own path"
-                )
+        check_targets(self.reports, {"out": self.out})
 
 
 def export(result: CheckResult, home: Home, out: Path | None = None) -> CheckResult:
@@ -111,7 +100,20 @@ def write_file(path: Path, content: bytes) -> None:
     path.write_bytes(content)
 
 
-def check_writable(path: Path, *, is_folder: bool) -> None:
+def check_targets(files: Mapping[str, Path | None], folders: Mapping[str, Path | None]) -> None:
+    """Both are by flag. Missing folders are made only on delivery."""
+    targets = {flag: path for flag, path in {**files, **folders}.items() if path}
+    for flag, path in targets.items():
+        with writing(flag, path):
+            _check_writable(path, is_folder=flag in folders)
+    for first, second in itertools.permutations(targets, 2):
+        if first in files and targets[second].resolve().is_relative_to(targets[first].resolve()):
+            raise UsageError(
+                f"--{first} and --{second} both use {targets[first]}", "give each its own path"
+            )
+
+
+def _check_writable(path: Path, *, is_folder: bool) -> None:
     if path.exists() and not is_folder:
         if path.is_dir():
             raise OSError(errno.EISDIR, "it is a folder")

@@ -1,0 +1,93 @@
+"""Gives a `kernel` command the flags that all of them have."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from testwright.cli.kernel_options import BUILD, CHANGE, GUEST, SandboxKind, option
+
+if TYPE_CHECKING:
+    from testwright.cli.kernel_flags import KernelFlags
+
+
+def kernel_command(command: Callable[..., int]) -> Callable[..., None]:
+    """`command` gets those flags as its first argument, and returns the exit status."""
+    shared = inspect.signature(_flags).parameters
+    _, *own = inspect.signature(command).parameters.values()
+
+    @functools.wraps(command)
+    def wrapper(**given: Any) -> None:
+        flags = _flags(**{name: given.pop(name) for name in shared})
+        raise typer.Exit(command(flags, **given))
+
+    # Typer reads a command's flags from these two.
+    parameters = [*shared.values(), *own]
+    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapper.__annotations__ = {each.name: each.annotation for each in parameters}
+    return wrapper
+
+
+def _flags(
+    tree: Annotated[
+        Path, typer.Argument(metavar="TREE", help="A git checkout or an unpacked tarball.")
+    ],
+    patch: Annotated[
+        list[Path] | None,
+        option(
+            "--patch",
+            CHANGE,
+            "A diff, mail, mbox or folder of them; `-` reads standard input.",
+            "FILE",
+        ),
+    ] = None,
+    base: Annotated[
+        str | None, option("--base", CHANGE, "Compare with this commit, or take A..B.", "REV")
+    ] = None,
+    head: Annotated[
+        str | None, option("--head", CHANGE, "With --base; else the working tree.", "REV")
+    ] = None,
+    defconfig: Annotated[
+        str | None, option("--defconfig", BUILD, "Start from this make target.", "NAME")
+    ] = None,
+    config: Annotated[
+        Path | None, option("--config", BUILD, "Start from this .config.", "FILE")
+    ] = None,
+    fragment: Annotated[
+        list[Path] | None, option("--fragment", BUILD, "Set these options too.", "FILE")
+    ] = None,
+    llvm: Annotated[bool, option("--llvm", BUILD, "Build with clang and lld.")] = False,
+    make_arg: Annotated[
+        list[str] | None, option("--make-arg", BUILD, "Pass this to make.", "NAME=VALUE")
+    ] = None,
+    sandbox: Annotated[
+        SandboxKind | None,
+        option("--sandbox", BUILD, "`none` runs the patch's Makefiles unconfined."),
+    ] = None,
+    rootfs: Annotated[
+        Path | None, option("--rootfs", GUEST, "A folder or archive to use for busybox.", "PATH")
+    ] = None,
+    copy: Annotated[
+        list[str] | None,
+        option("--copy", GUEST, "Put a file or folder in the guest.", "SRC[:DEST]"),
+    ] = None,
+) -> "KernelFlags":
+    from testwright.cli.kernel_flags import KernelFlags
+
+    return KernelFlags(
+        tree=tree,
+        patches=patch or [],
+        base=base,
+        head=head,
+        defconfig=defconfig,
+        config=config,
+        fragments=fragment or [],
+        llvm=llvm,
+        make_arguments=make_arg or [],
+        sandbox=sandbox and sandbox.value,
+        rootfs=rootfs,
+        copies=copy or [],
+    )
