@@ -1,16 +1,15 @@
 """A source browser: an index and a page for each file, with no script and nothing fetched."""
 
+import functools
 import hashlib
 import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
-from testwright.formats.text import safe_line
 from testwright.records.coverage import METRICS, CoverageDetail, CoverageResult, FileProfile
 from testwright.records.profile_sum import merge
 from testwright.reports import coverage_words
+from testwright.reports.pages import render_page
 
 State = Literal["covered", "partial", "uncovered", "plain"]
 _LONGEST_NAME = 80
@@ -28,22 +27,16 @@ class Row(NamedTuple):
 
 def render(result: CoverageResult, detail: CoverageDetail) -> dict[str, str]:
     """The pages, by their file names."""
-    templates = Environment(
-        loader=PackageLoader("testwright.reports", "templates"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-        finalize=lambda value: safe_line(value) if type(value) is str else value,
+    page = functools.partial(
+        render_page, words=coverage_words, metrics=METRICS, page_of=page_of, result=result
     )
-    templates.globals.update(words=coverage_words, metrics=METRICS, page_of=page_of, result=result)
-    pages = {"index.html": templates.get_template("coverage_index.html").render()}
+    pages = {"index.html": page("coverage_index.html")}
     for file, profile in merge(trace.profile for trace in detail.traces).items():
         starts: dict[str, int] = {}
         for line, name in sorted(detail.listings[file].functions.items()):
             starts.setdefault(name, line)
-        pages[page_of(file)] = templates.get_template("coverage_source.html").render(
+        pages[page_of(file)] = page(
+            "coverage_source.html",
             file=file,
             tally=result.files[file],
             starts={name: each.line for name, each in profile.functions.items()} | starts,
