@@ -1,6 +1,8 @@
 import pytest
 
+from testwright.kernel.change.edits import edits_between
 from testwright.kernel.modules.choosing import choose
+from testwright.kernel.modules.lifetime import is_same_to_a_module
 
 FILES = {
     "Makefile": "",
@@ -54,3 +56,24 @@ def test_which_options_become_modules(name, any_size, options, note):
 def test_a_large_module_that_is_one_already_costs_nothing_more():
     choice = choose(Source(FILES), CONFIG | {"LARGE": "m"}, ["drivers/part1.c"], any_size=False)
     assert choice.units == {"drivers/part1.c": ["LARGE"]}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "same"),
+    [
+        ("n > 1", "n >= 1", True),
+        ("return 0", "return scale(n) + 1", True),
+        ("return 0", "return unexported(n)", False),
+        ("\tkfree(p);\n", "", False),
+        ('"GPL"', '"Proprietary"', False),
+    ],
+)
+def test_which_edits_need_no_module(old, new, same):
+    base = (
+        "int f(int n, void *p)\n{\n\tkfree(p);\n"
+        "\tif (n > 1)\n\t\treturn scale(n);\n\treturn 0;\n}\n"
+        'MODULE_LICENSE("GPL");\n'
+    )
+    texts = {"base": base, "head": base.replace(old, new)}
+    [edit] = edits_between(dict.fromkeys(texts, "toy.c"), texts)
+    assert is_same_to_a_module(Source({"toy.c": base}), edit) == same

@@ -2,6 +2,7 @@ import pytest
 
 from testwright.kernel.judge.module_findings import drafts
 from testwright.kernel.modules import Modules
+from testwright.kernel.modules.loading import vouches
 from testwright.kernel.replay import GuestTest
 from testwright.kernel.selftests import GuestProgram, ProgramRun
 from testwright.kernel.selftests.comparing import compare
@@ -46,3 +47,10 @@ def test_only_what_one_side_can_do_is_a_finding(base, head, expected):
     comparison = compare(cycle, {"base": run(base), "head": run(head)})
     comparison.replays = {"base": TEST, "head": TEST}
     assert summary(comparison=comparison) == expected
+
+
+@pytest.mark.parametrize(("failing", "counts"), [("load toy", False), ("unload toy", True)])
+def test_lines_count_only_if_the_module_loads(failing, counts):
+    run = ProgramRun(statuses={"load helper": "pass", failing: "fail", WHOLE: "fail"}, log="")
+    cycle = GuestProgram(name="modules", origin="testwright", path="/cycle.sh", files={})
+    assert vouches(compare(cycle, {"base": run, "head": run})) == counts

@@ -35,6 +35,14 @@ def choose(
     return chooser.choice
 
 
+def is_plain_bool(source: Source, name: str, unit: str) -> bool:
+    """As the Kconfig files above the unit show. Reading all of them takes seconds."""
+    plain_bool = re.compile(rf"(?m)^(?:menu)?config {name}\n\s+(?:def_)?bool\b")
+    folders = [unit[: index + 1] for index, letter in enumerate(unit) if letter == "/"]
+    nearby = [f"{folder}Kconfig" for folder in (*folders, "init/", f"arch/{SOURCE_ARCH}/")]
+    return any(plain_bool.search(source.text(path)) for path in nearby if path in source)
+
+
 class _Chooser:
     def __init__(self, source: Source, config: Mapping[str, str], any_size: bool) -> None:
         self._source, self._config, self._any_size = source, config, any_size
@@ -91,13 +99,7 @@ class _Chooser:
         return [name for name in names if self._config.get(name) in ("y", "m")]
 
     def _is_tristate(self, name: str, unit: str) -> bool:
-        # Reading every Kconfig file takes seconds, and most changes are to no module.
-        plain_bool = re.compile(rf"(?m)^(?:menu)?config {name}\n\s+(?:def_)?bool\b")
-        folders = [unit[: index + 1] for index, letter in enumerate(unit) if letter == "/"]
-        nearby = [f"{folder}Kconfig" for folder in (*folders, "init/", f"arch/{SOURCE_ARCH}/")]
-        if any(plain_bool.search(self._source.text(p)) for p in nearby if p in self._source):
-            return False
-        return self._can_be_module(name)
+        return not is_plain_bool(self._source, name, unit) and self._can_be_module(name)
 
     def _can_be_module(self, name: str) -> bool:
         return name in self._options and self._options[name].kind == "tristate"

@@ -10,6 +10,7 @@ from testwright.kernel.execute.instrument import Instrumented
 from testwright.kernel.execute.machine import Userland
 from testwright.kernel.modules.building import as_modules, build, config_of, objects_that_test
 from testwright.kernel.modules.choosing import choose
+from testwright.kernel.modules.lifetime import is_same_to_a_module
 from testwright.kernel.modules.loading import Loading
 from testwright.kernel.modules.outcome import Modules
 from testwright.kernel.modules.scripts import CYCLE, script
@@ -36,6 +37,10 @@ def cycle_modules(
     plain = {side: built.setups.recipes[side] for side in built.setups.sides}
     if not plain:
         return result
+    if "base" in plain and not at_load_or_unload:
+        base = builder.source(change.revision.base)
+        if all(is_same_to_a_module(base, edit) for edit in change.edits):
+            return result
     units = _configure(builder, change, survey, plain, result, any_size=at_load_or_unload)
     if not units:
         return result
@@ -101,7 +106,9 @@ def _configure(
         if switched and objects_that_test(builder, plain["base"], switched) > _MOST_OBJECTS_REBUILT:
             return decline("much of the kernel would have to be built again")
     try:
-        result.recipes = {side: as_modules(builder, plain[side], choice.options) for side in plain}
+        result.recipes = on_each(
+            lambda side: as_modules(builder, plain[side], choice.options), list(plain)
+        )
     except BuildFailure as failure:
         return decline(failure.first_error)
     settled = config_of(builder, result.recipes["head"])

@@ -8,7 +8,6 @@ from pathlib import Path
 from testwright.environments.guest import BootFailure, GuestLost
 from testwright.kernel.build.builder import Builder, Kernel
 from testwright.kernel.change.analysis import Change
-from testwright.kernel.execute.coverage import Counts
 from testwright.kernel.execute.machine import Machine, Userland
 from testwright.kernel.execute.meter import Meter, beyond
 from testwright.kernel.modules.building import Modular
@@ -18,8 +17,9 @@ from testwright.kernel.modules.scripts import CYCLE, FOLDER, LEAKS, script
 from testwright.kernel.replay import GuestTest
 from testwright.kernel.scenes.scene import Scene
 from testwright.kernel.scenes.stage import staged
-from testwright.kernel.selftests import GuestProgram, ProgramRun, run_test, with_tests
+from testwright.kernel.selftests import GuestProgram, run_test, with_tests
 from testwright.kernel.selftests.comparing import Comparison, compare, confirmed
+from testwright.kernel.selftests.measuring import measure
 from testwright.kernel.selftests.outcome import results_of
 from testwright.kernel.selftests.replays import replays_of
 from testwright.kernel.setups import Failure
@@ -29,9 +29,9 @@ from testwright.kernel.stress.kmemleak import Leak
 from testwright.kernel.survey.survey import Survey
 from testwright.records.check import Reason, ReasonCode
 
-_HANG_SECONDS, _PATIENCE = 20, 5
-# What a cycle is taken to need if it ended on neither side, as on a busy machine.
-_SLOW_SECONDS = 12
+_HANG_SECONDS = 20
+# For a cycle that ended on neither side, as on a busy machine.
+_SLOW_SECONDS = 60
 # Each of the three rounds leaks, but a stale pointer can hide the last round's.
 _LEAST_LEAKS = 2
 
@@ -109,28 +109,20 @@ class Loading:
 
     def _compare(self, kernels: Mapping[Side, Modular], *, find_leaks: bool) -> None:
         result, sides = self._result, list(self._machines)
-        runs: dict[Side, ProgramRun] = {}
-
-        def measure(side: Side, timeout: float) -> Counts:
-            def work(machine: Machine) -> None:
-                runs[side] = run_test(machine, self._cycle, timeout)
-
-            meter = Meter(self._builder, kernels[side].objects, self._files)
-            return meter.measure(self._machines[side], work)
-
-        counts = on_each(lambda side: measure(side, _HANG_SECONDS), sides)
-        finished = [run.seconds for run in runs.values() if not run.timed_out]
-        self._patience = max(_HANG_SECONDS, _PATIENCE * max(finished, default=_SLOW_SECONDS))
-        if len(finished) < len(runs) and self._patience > _HANG_SECONDS:
-            counts = on_each(lambda side: measure(side, self._patience), sides)
-        first = compare(self._cycle, {side: runs[side] for side in sides})
+        meters = {side: Meter(self._builder, kernels[side].objects, self._files) for side in sides}
+        cycled = measure(self._machines, meters, self._cycle, _HANG_SECONDS, _HANG_SECONDS)
+        # Only a change to what the cycle runs is worth the wait.
+        if find_leaks and all(run.timed_out for run in cycled.runs.values()):
+            cycled = measure(self._machines, meters, self._cycle, _SLOW_SECONDS, _SLOW_SECONDS)
+        runs, counts, self._patience = cycled.runs, cycled.counts, cycled.patience
         # What a module holds while it is loaded is no leak, and so it has to have been unloaded.
         if find_leaks and runs["head"].passed and not any(run.fault for run in runs.values()):
             self._find_leaks()
-        result.comparison = comparison = confirmed(self._machines, first, self._patience)
+        comparison = confirmed(self._machines, compare(self._cycle, runs), self._patience)
         comparison.replays = replays_of(self._context, self._userland, self._scenes, comparison)
+        result.comparison = comparison
         result.executable = {s: {f: set(lines) for f, lines in counts[s].items()} for s in sides}
-        if comparison.vouches:
+        if vouches(comparison):
             result.ran = {self._cycle.name: {side: beyond(counts[side], {}) for side in sides}}
         result.results = results_of(comparison, self._cycle.name, self._subsystem)
         self._remark(comparison)
@@ -179,10 +171,11 @@ class Loading:
             self._doubt("flaky", "loads and unloads differently only at times")
         elif not trouble or comparison.broken or comparison.new_fault:
             return
-        elif head.fault and not comparison.same_fault:
+        elif head.fault and (comparison.incomparable or not comparison.same_fault):
             self._doubt("unmeasurable", f"ends in {trouble}, and the base is no better")
         elif comparison.incomparable:
-            self._result.notes.append(f"With {self._result.subject}, which is new, {trouble}.")
+            why = f"With {self._result.subject}, {trouble}, which the base does not get to try."
+            self._result.notes.append(why)
         else:
             self._result.notes.append(f"With {self._result.subject}, on every side: {trouble}.")
 
@@ -192,6 +185,14 @@ class Loading:
 
     def _replay(self, program: GuestProgram) -> GuestTest:
         return GuestTest(command=program.command, files=program.files, scenes=self._scenes)
+
+
+def vouches(cycle: Comparison) -> bool:
+    """A module that loads on no side shows nothing, however well the others load."""
+    return cycle.vouches and not any(
+        step.startswith("load ") and head == "fail" and step not in cycle.broken
+        for step, (_, head) in cycle.answers.items()
+    )
 
 
 def _leakier(found: Mapping[Side, list[Leak]]) -> Side | None:

@@ -7,27 +7,27 @@ from collections.abc import Sequence
 from testwright.environments.guest import BootFailure
 from testwright.kernel.build.builder import Builder
 from testwright.kernel.change.analysis import Change
-from testwright.kernel.execute.coverage import Counts
 from testwright.kernel.execute.instrument import Instrumented
-from testwright.kernel.execute.machine import Machine, Userland
+from testwright.kernel.execute.machine import Userland
 from testwright.kernel.execute.meter import Lines, Meter, beyond
 from testwright.kernel.scenes.scene import Scene
 from testwright.kernel.scenes.stage import Stage, staged
 from testwright.kernel.selftests.comparing import Comparison, compare, confirmed
 from testwright.kernel.selftests.gathering import gather
 from testwright.kernel.selftests.idle import idle_program
+from testwright.kernel.selftests.measuring import measure
 from testwright.kernel.selftests.outcome import Selftests
-from testwright.kernel.selftests.program import GuestProgram, ProgramRun, UserTest
+from testwright.kernel.selftests.program import GuestProgram, UserTest
 from testwright.kernel.selftests.replays import replays_of
-from testwright.kernel.selftests.running import run_test, with_tests
-from testwright.kernel.sides import Side, on_each
+from testwright.kernel.selftests.running import with_tests
+from testwright.kernel.sides import SIDES, Side, on_each
 from testwright.kernel.survey.survey import Survey
 from testwright.records.check import Reason
 
 # On a slow or busy machine, a test gets this many times as long as doing nothing takes.
 _GUESS_SECONDS, _GUESS_IN_IDLE_RUNS = 8, 16
-# A test is slow, and not hung, unless it takes this much longer than on the other side.
-_PATIENCE, _LEAST_HANG_SECONDS = 5, 15
+_LEAST_HANG_SECONDS = 15
+_PATCH_TEST_IN_GUESSES = 4
 
 
 def run_selftests(
@@ -47,26 +47,30 @@ def run_selftests(
     code = {
         (edit.file, edit.name)
         for edit, effect in zip(change.edits, survey.effects, strict=True)
-        if not effect.identical
+        if not effect.identical and (effect.units or not edit.is_c)
     } | {(user.file, user.name) for effect in survey.effects for user in effect.affected}
+    notes = []
+    if code and not seconds:
+        code, notes = set(), ["The budget allows no search for selftests."]
     files = sorted({file for file, _ in code} | {f for f in change.files if f.startswith("tools/")})
     functions = sorted({name for _, name in code if name})
     gathered = gather(builder, change.revision.head, files, functions, user_tests)
-    result = Selftests(notes=gathered.notes)
+    result = Selftests(notes=notes + gathered.notes)
     if not gathered.tests:
         return result
     with contextlib.ExitStack() as stack:
         bench = _Bench(builder, change, survey, userland, result)
         try:
-            bench.boot(built, scenes, gathered.tests, stack)
+            obstacle = bench.boot(built, scenes, gathered.tests, stack)
         except BootFailure as failure:
-            why = f"no test program ran, since {failure.cause}"
-            if user_tests:
-                result.reasons.append(Reason(code="unmeasurable", detail=why))
-            else:
-                result.notes.append(f"No selftest ran, since {failure.cause}.")
-        else:
+            obstacle = failure.cause
+        if not obstacle:
             bench.run_all(gathered.tests, seconds)
+        elif user_tests:
+            why = f"no test program ran, since {obstacle}"
+            result.reasons.append(Reason(code="unmeasurable", detail=why))
+        else:
+            result.notes.append(f"No selftest ran, since {obstacle}.")
     return result
 
 
@@ -92,7 +96,8 @@ class _Bench:
         scenes: Sequence[Scene],
         tests: Sequence[GuestProgram],
         stack: contextlib.ExitStack,
-    ) -> None:
+    ) -> str:
+        """Returns why the sides cannot be compared, if so. Raises `BootFailure`."""
         idle = idle_program(self._context)
         userland = stack.enter_context(with_tests(self._context, self._userland, [idle, *tests]))
         self._context.progress("Booting for the test programs")
@@ -102,18 +107,31 @@ class _Bench:
             return stack.enter_context(staged(self._context, kernel, userland, scenes))
 
         stages = on_each(start, built.setups.sides)
+        for side, stage in stages.items():
+            for name, why in stage.failed.items():
+                if not all(name in each.failed for each in stages.values()):
+                    return f"the scene {name} was not set on {side} alone: {why}"
+        if (unset := stages["head"].failed) and any(test.origin == "user" for test in tests):
+            self._result.notes += [
+                f"Your tests ran without the scene {name}: {why}." for name, why in unset.items()
+            ]
         self._scenes = stages["head"].scenes
         self._machines = {side: stage.machine for side, stage in stages.items()}
         longest = self._context.settings.test_timeout
-        runs, self._background = self._measured(idle, longest)
-        idle_seconds = max(run.seconds for run in runs.values())
+        idling = measure(self._machines, self._meters, idle, longest, longest)
+        self._background = idling.counts
+        idle_seconds = max(run.seconds for run in idling.runs.values())
         self._guess_timeout = min(longest, max(_GUESS_SECONDS, _GUESS_IN_IDLE_RUNS * idle_seconds))
+        return ""
 
     def run_all(self, tests: Sequence[GuestProgram], seconds: float) -> None:
-        left_out = []
+        longest, left_out = self._context.settings.test_timeout, []
+        for_patch = min(longest, max(seconds, _PATCH_TEST_IN_GUESSES * self._guess_timeout))
         for test in tests:
             if test.origin != "tree":
-                self._run(test, self._context.settings.test_timeout)
+                self._run(test, longest if test.origin == "user" else for_patch)
+            elif any(each.broken or each.new_fault for each in self._result.comparisons):
+                break  # no guess can change the verdict any more
             elif seconds > 0:
                 started = time.monotonic()
                 self._run(test, self._guess_timeout)
@@ -125,39 +143,37 @@ class _Bench:
 
     def _run(self, test: GuestProgram, timeout: float) -> None:
         self._context.progress(f"Running {test.name}")
-        runs, counts = self._measured(test, timeout)
-        finished = [run.seconds for run in runs.values() if not run.timed_out]
-        patience = max(timeout, _LEAST_HANG_SECONDS, _PATIENCE * max(finished, default=0))
-        if finished and len(finished) < len(runs) and patience > timeout:
-            runs, counts = self._measured(test, patience)
-        ran: Lines = {side: beyond(counts[side], self._background[side]) for side in runs}
+        least_patience = max(_LEAST_HANG_SECONDS, self._guess_timeout)
+        first = measure(self._machines, self._meters, test, timeout, least_patience)
+        ran: Lines = {s: beyond(counts, self._background[s]) for s, counts in first.counts.items()}
         reached = [file for lines in ran.values() for file in lines if lines[file]]
-        comparison = compare(test, runs)
         # A change to a table or a constant runs no line, but can still break a test.
-        comparison = confirmed(self._machines, comparison, patience)
+        comparison = confirmed(self._machines, compare(test, first.runs), first.patience)
         if test.origin == "tree" and not reached and not _matters(comparison):
             return
         if comparison.differs:
             comparison.replays = replays_of(self._context, self._userland, self._scenes, comparison)
             source = self._context.artifacts.get(test.source) if test.source else b""
             comparison.source = source.decode(errors="replace")
+        elif reached and test.origin == "patch" and self._is_rewritten(test.source_file):
+            ran = {}
+            self._result.notes.append(
+                f"The patch rewrites the selftest {test.name}, so it counts for no changed line."
+            )
         subsystems = self._change.subsystems
         file = next((f for f in reached if f in subsystems), self._change.edits[0].file)
         self._result.add(comparison, ran, subsystems[file])
 
-    def _measured(
-        self, test: GuestProgram, timeout: float
-    ) -> tuple[dict[Side, ProgramRun], dict[Side, Counts]]:
-        runs: dict[Side, ProgramRun] = {}
+    def _is_rewritten(self, file: str) -> bool:
+        base, head = (self._builder.source(self._change.snapshot(side)) for side in SIDES)
+        old = self._change.path_on("base", file)
+        return old in base and drops_lines(base.text(old), head.text(file))
 
-        def measure(side: Side) -> Counts:
-            def work(machine: Machine) -> None:
-                runs[side] = run_test(machine, test, timeout)
 
-            return self._meters[side].measure(self._machines[side], work)
-
-        counts = on_each(measure, list(self._machines))
-        return {side: runs[side] for side in self._machines}, counts
+def drops_lines(old: str, new: str) -> bool:
+    """A test that does may have lost the very check that the change would fail."""
+    remaining = iter(new.splitlines())
+    return not all(line in remaining for line in old.splitlines() if line.strip())
 
 
 def _matters(comparison: Comparison) -> bool:

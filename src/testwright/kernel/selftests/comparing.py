@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from testwright.formats.ktap import Status
+from testwright.formats.ktap import UNREPORTED, Status
 from testwright.kernel.execute.machine import Machine
 from testwright.kernel.replay import GuestTest
 from testwright.kernel.selftests.program import WHOLE, GuestProgram, ProgramRun
@@ -15,9 +15,8 @@ from testwright.kernel.sides import SIDES, Side, on_each
 
 Answer = Literal[Status, "absent"]
 
-_RERUNS = 2
 # Three like results in a row are no rare luck for a test that depends on timing.
-_RERUNS_IF_QUICK, _QUICK_SECONDS = 5, 1.5
+_LEAST_RERUNS, _MOST_RERUNS, _QUICK_SECONDS = 2, 5, 1.5
 _NUMBER = re.compile(r"\b(0x)?[0-9a-f]*\d[0-9a-f]*\b")
 
 
@@ -28,7 +27,7 @@ class Comparison(BaseModel):
     """The subtests that fail on head alone, every time."""
     fixed: list[str] = []
     incomparable: list[str] = []
-    """Those that one side ran and the other skipped, unless head passes them."""
+    """Those that differ, but that the two sides did not run on equal terms."""
     new_fault: bool = False
     cured_fault: bool = False
     unstable: bool = False
@@ -79,23 +78,51 @@ def compare(test: GuestProgram, runs: dict[Side, ProgramRun]) -> Comparison:
     if "base" not in runs:
         return result
     base, head = runs["base"], runs["head"]
-    if base.fault or head.fault:
-        result.new_fault, result.cured_fault = not base.fault, not head.fault
-        return result
-    # Where the base skips, head may fail only for want of an option or a device.
-    proven = {"pass", "skip"} if test.origin == "user" else {"pass"}
     answers = result.answers
+    if base.fault and head.fault:
+        # A warning that both sides print must not hide what head alone fails.
+        if base.exit_status is not None and head.exit_status is not None:
+            result.incomparable = [name for name in answers if answers[name] == ("pass", "fail")]
+    elif (base.timed_out and _may_stop_early(test, head)) or (
+        head.timed_out and _may_stop_early(test, base)
+    ):
+        result.incomparable = [WHOLE]
+    elif base.fault or head.fault:
+        result.new_fault, result.cured_fault = not base.fault, not head.fault
+    else:
+        _compare_answers(result)
+    return result
+
+
+def _compare_answers(result: Comparison) -> None:
+    answers, base = result.answers, result.runs["base"]
+    # Where the base skips, head may fail only for want of an option or a device.
+    proven = {"pass", "skip"} if result.test.origin == "user" else {"pass"}
+    goes_further = any(before == "skip" != after for before, after in answers.values())
+    if base.passed and base.statuses[WHOLE] == "pass" and ("skip" in proven or not goes_further):
+        proven.add("absent")
     for name, (before, after) in answers.items():
-        if after == "fail" and (before in proven or (before == "absent" and _is_clean(base))):
+        if after == "fail" and before in proven:
             result.broken.append(name)
         elif (before, after) == ("fail", "pass"):
             result.fixed.append(name)
-        elif (before, after) in (("pass", "skip"), ("pass", "absent"), ("skip", "fail")):
+        elif (before, after) in (("pass", "skip"), ("pass", "absent"), ("skip", "fail")) or (
+            goes_further and (before, after) == ("absent", "fail")
+        ):
             result.incomparable.append(name)
     # The exit status only repeats what the subtests say.
-    if result.broken == [WHOLE] and ("skip", "fail") in map(answers.get, result.incomparable):
+    if result.broken == [WHOLE] and any(answers[name][1] == "fail" for name in result.incomparable):
         result.broken = []
-    return result
+
+
+def _may_stop_early(test: GuestProgram, run: ProgramRun) -> bool:
+    """Then its time says nothing of how long the whole test takes."""
+    statuses = set(run.statuses.values())
+    if test.origin == "testwright":
+        return False
+    if test.origin == "patch":  # it may well test what only one side has
+        return statuses != {"pass"}
+    return "pass" not in statuses or UNREPORTED in run.statuses
 
 
 def confirmed(machines: Mapping[Side, Machine], first: Comparison, timeout: float) -> Comparison:
@@ -105,11 +132,14 @@ def confirmed(machines: Mapping[Side, Machine], first: Comparison, timeout: floa
 
     result = first.model_copy(deep=True)
     quick = all(run.seconds < _QUICK_SECONDS for run in first.runs.values())
-    # A hang has been waited for twice by now.
+    # A hang has been waited for at length by now.
     hangs = any(run.timed_out for run in first.runs.values())
-    for _ in range(1 if hangs else _RERUNS_IF_QUICK if quick else _RERUNS):
+    varying: set[Side] = set()
+    for done in range(1 if hangs else _MOST_RERUNS):
         # A difference that comes and goes is held against head only if the base is steady.
-        if not result.differs and (result.base_varies or not first.differs):
+        if not result.differs and ("base" in varying or not first.differs):
+            break
+        if done >= _LEAST_RERUNS and not quick and not (varying and result.differs):
             break
         again = compare(first.test, on_each(rerun, list(first.runs)))
         result.broken = _also_in(again.broken, result.broken)
@@ -117,9 +147,10 @@ def confirmed(machines: Mapping[Side, Machine], first: Comparison, timeout: floa
         result.incomparable = _also_in(again.incomparable, result.incomparable)
         result.new_fault &= again.new_fault
         result.cured_fault &= again.cured_fault
-        result.base_varies |= _outcome(again.runs["base"]) != _outcome(first.runs["base"])
+        varying |= {s for s, run in again.runs.items() if _outcome(run) != _outcome(first.runs[s])}
     if result.broken:
         result.state = machines["head"].state()
+    result.base_varies = "base" in varying
     result.unstable = first.differs and not result.differs
     return result
 
@@ -134,10 +165,6 @@ def _paired(
         own = name if name in base else left.pop(index, "")
         pairs[name] = (base[own] if own else "absent", status)
     return pairs | {name: (base[name], "absent") for name in left.values()}
-
-
-def _is_clean(run: ProgramRun) -> bool:
-    return run.passed and run.statuses[WHOLE] == "pass"
 
 
 def _also_in(others: list[str], names: list[str]) -> list[str]:

@@ -20,12 +20,12 @@ class Selftests(BaseModel):
     results: list[TestResult] = []
 
     def add(self, comparison: Comparison, ran: Lines, subsystem: str) -> None:
-        test = comparison.test
+        test, runs = comparison.test, comparison.runs.values()
         if comparison.vouches:
             self.ran[test.name] = ran
         if comparison.differs:
             self.comparisons.append(comparison)
-        if not all(run.timed_out for run in comparison.runs.values()):
+        if not all(run.timed_out or run.exit_status in _NOT_FOUND for run in runs):
             self.results += results_of(comparison, test.name, subsystem)
         code, remark = _remark(comparison)
         subject = f"{'your test' if test.origin == 'user' else 'the selftest'} {test.name}"
@@ -70,6 +70,10 @@ def _remark(comparison: Comparison) -> tuple[ReasonCode | None, str]:
             return None, "answers now so and now otherwise, on the base too"
         return "flaky", "differs between the sides only at times"
     if comparison.incomparable and not comparison.broken:
+        slow = [side for side, run in comparison.runs.items() if run.timed_out]
+        if slow:
+            where = "the base" if slow == ["base"] else "head"
+            return "unmeasurable", f"times out on {where}, and may stop early on the other side"
         name = comparison.incomparable[0]
         before, after = comparison.answers[name]
         where = "" if name == WHOLE else f" for {name}"
@@ -88,9 +92,12 @@ def _remark(comparison: Comparison) -> tuple[ReasonCode | None, str]:
         return None, f"ends on both sides in: {head.fault.title}"
     last_line = head.log.strip().rpartition("\n")[2][:200]
     if head.exit_status in _NOT_FOUND:
-        return None, f"needs a program that the guest lacks: {last_line}"
+        lack = f"needs a program that the guest lacks (see --rootfs): {last_line}"
+        return "unmeasurable" if users else None, lack
     if "fail" in head.statuses.values():
         return None, f"fails on {'both sides' if 'base' in comparison.runs else 'head'}" + (
             " in part" if comparison.vouches else f": {last_line}" * bool(last_line)
         )
-    return None, "" if comparison.vouches else "skips itself" + f": {last_line}" * bool(last_line)
+    if comparison.vouches:
+        return None, "passes" * users
+    return None, "skips itself" + f": {last_line}" * bool(last_line)
