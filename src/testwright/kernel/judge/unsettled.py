@@ -9,8 +9,11 @@ from testwright.kernel.judge.reach import Need, Reach
 from testwright.kernel.sides import SIDES, Side
 from testwright.kernel.source import SourceTree
 
-# A direct call meets no failed allocation and no second thread.
-_BEYOND_A_CALL = re.compile(r"(alloc|dup|lock|rcu_|atomic\w*_|refcount_|kref_)\w*\s*\(")
+RIGHTS = re.compile(r"capable|permission|perms\b|privileged|[ug]id_eq|\b(CAP_[A-Z]|EPERM|EACCES)")
+# A direct call meets no failed allocation, no second thread, and no user but root.
+_BEYOND_A_CALL = re.compile(
+    rf"(alloc|dup|lock|rcu_|atomic\w*_|refcount_|kref_)\w*\s*\(|{RIGHTS.pattern}"
+)
 _BOOT_OR_UNLOAD = re.compile(r"\b__(init|exit)\b")
 
 

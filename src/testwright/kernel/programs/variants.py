@@ -27,6 +27,9 @@ BOUNDARIES = (*_SMALL_BOUNDARIES, 2**31 - 1, 2**31, 2**32 - 1, 2**32, 2**63 - 1,
 SIZES = (0, 1, 3, 7, 8, 9, 63, 64, 65, 255, 256, 257, 4095, 4096, 4097, 8193)
 BAD_ADDRESS = 0x0FFF_F000
 _STRANGERS = ('stranger = memfd_create("other", 0)', 'stranger = openat(-100, ".", 0, 0)')
+# With root as the saved user, it can come back to tidy up.
+_DROP_PRIVILEGES = Call("setresuid", (Number(65534), Number(65534), Number(0)))
+_REGAIN_PRIVILEGES = Call("setresuid", (Number(0),) * 3)
 _MOST_RELATIVES = 24
 _MOST_FLAG_BITS = 32
 _LARGEST_OFFSET = 64
@@ -78,9 +81,11 @@ def suggested(call: Call, seen: int, wanted: int, size: int, library: Library) -
 
 
 def in_other_company(program: Program, index: int, library: Library) -> Iterator[Program]:
-    """With a call made twice, which shows a lock that it kept; or given a stranger's descriptor."""
+    """With a call made twice, which shows a kept lock; by a stranger; or on a stranger's file."""
     call = program.calls[index]
     yield program.with_calls(index, call, call)
+    yield unprivileged(program, index)
+    yield replace(program, calls=(_DROP_PRIVILEGES, *program.calls, _REGAIN_PRIVILEGES))
     makers = {name: each.name for each in program.calls[:index] for name in each.makes}
     places = [
         (path, node)
@@ -92,6 +97,11 @@ def in_other_company(program: Program, index: int, library: Library) -> Iterator
         for text in _STRANGERS:
             used = call.with_nodes(path, replace(node, name="stranger"))
             yield program.with_calls(index, *library.parse(text).calls, used)
+
+
+def unprivileged(program: Program, index: int) -> Program:
+    """With one call made by a user who has no capability, and owns nothing."""
+    return program.with_calls(index, _DROP_PRIVILEGES, program.calls[index], _REGAIN_PRIVILEGES)
 
 
 def fitted(call: Call) -> Call:

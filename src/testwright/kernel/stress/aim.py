@@ -31,6 +31,8 @@ class Aim(BaseModel):
     lines: Lines
     spans: dict[Side, list[Span]] = {}
     """The functions around the lines. Without them, some lines to each side stand in."""
+    checks_rights: bool = False
+    """Whether code near the lines asks who the caller is. Root passes all such checks."""
 
 
 class Place(NamedTuple):

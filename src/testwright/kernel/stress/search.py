@@ -72,6 +72,7 @@ class Entry:
 class Search:
     def __init__(self, rigs: Mapping[Side, Rig], library: Library, aim: Aim, seed: int) -> None:
         self._rigs, self._library = rigs, library
+        self._checks_rights = aim.checks_rights
         self.places = {side: Places(rig, aim, side) for side, rig in rigs.items()}
         self.entries: list[Entry] = []
         self.samples: list[Outcome] = []
@@ -305,10 +306,12 @@ class Search:
     def _queue(
         self, entry: Entry, index: int, calls: Iterable[Call], most: int, *, essential: bool
     ) -> int:
-        programs = (entry.program.with_calls(index, call) for call in calls)
+        programs = [entry.program.with_calls(index, call) for call in itertools.islice(calls, most)]
+        if self._checks_rights:
+            programs = [p for each in programs for p in (each, variants.unprivileged(each, index))]
         fresh = [
             program
-            for program in itertools.islice(programs, most)
+            for program in programs
             if is_sound(program) and self._library.fits(program) and self._is_new(program)
         ]
         # Of a slow program's variants, only the first can be insisted on.

@@ -14,12 +14,12 @@ from testwright.kernel.execute.machine import Userland
 from testwright.kernel.execute.meter import Lines, Meter
 from testwright.kernel.judge.facts import Facts
 from testwright.kernel.judge.reach import Need
-from testwright.kernel.judge.unsettled import unsettled
+from testwright.kernel.judge.unsettled import RIGHTS, unsettled
 from testwright.kernel.programs.library import Library, is_users, open_library
 from testwright.kernel.routes.signatures import read_signatures
 from testwright.kernel.scenes.stored import stored_scenes
 from testwright.kernel.sides import SIDES, Side
-from testwright.kernel.stress.aim import Aim, Span
+from testwright.kernel.stress.aim import NEAR, Aim, Span
 from testwright.kernel.stress.campaign import Campaign, Effort, Quest
 from testwright.kernel.stress.lab import Lab
 from testwright.kernel.stress.record import Stress
@@ -46,10 +46,10 @@ def stress(
         return result
     started = time.monotonic()
     builder.context.progress("Finding the system calls that reach the change")
-    library = _library(builder, facts, needs, result)
     plain_base = facts.execution.setups.recipes["base"] if "base" in sides else None
     with contextlib.ExitStack() as stack:
         try:
+            library = _library(builder, facts, needs, result)
             builder.context.progress("Setting the scene")
             lab = Lab(builder, library, userland, plain_base, result, stack)
             result.unset_scenes = lab.rigs["head"].stage.failed
@@ -117,6 +117,12 @@ def _quest(builder: Builder, facts: Facts, needs: Mapping[int, Sequence[Need]]) 
             each.line for each in need.obligations
         )
         aim.spans[need.side].append(need.span)
+        text = builder.source(change.snapshot(need.side)).text(need.span.file).split("\n")
+        aim.checks_rights |= any(
+            RIGHTS.search(each)
+            for line, *_ in need.obligations
+            for each in text[max(line - 1 - NEAR, 0) : line + NEAR]
+        )
 
     @functools.cache
     def outline(side: Side, file: str) -> Outline:
