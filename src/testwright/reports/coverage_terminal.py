@@ -42,14 +42,7 @@ def _lines(result: CoverageResult) -> Iterator[Text]:
     )
     tests = [(test.name, test.kind, test.status, *_cells(test)) for test in best_first]
     yield from _table("Tests", tests, heading=("", "", "", *METRICS))
-    filled = [
-        (
-            test.path,
-            words.counted(sum(map(len, test.lines.values())), "new line", "new lines"),
-            f"{sum(map(len, test.branches.values()))} with a new branch",
-        )
-        for test in result.filled
-    ]
+    filled = [(test.path, words.gain(test)) for test in result.filled]
     yield from _table("Tests that fill gaps", filled)
     gaps = [
         (

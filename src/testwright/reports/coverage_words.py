@@ -1,6 +1,6 @@
 """How every report of coverage words its numbers, gaps and drops."""
 
-from testwright.records.coverage import Drop, Gap, Share
+from testwright.records.coverage import Drop, FillingTest, Gap, Share
 
 
 def percent(share: Share) -> str:
@@ -27,6 +27,11 @@ def missing(gap: Gap) -> str:
     if gap.kind == "branch":
         return f"{counted(gap.untaken, 'branch', 'branches')} not taken"
     return f"{counted(len(gap.lines), 'line', 'lines')} not run"
+
+
+def gain(test: FillingTest) -> str:
+    lines, branches = (sum(map(len, each.values())) for each in (test.lines, test.branches))
+    return f"{counted(lines, 'new line', 'new lines')}, {branches} with a new branch"
 
 
 def dropped_in(drop: Drop) -> str:

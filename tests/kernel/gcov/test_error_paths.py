@@ -52,3 +52,8 @@ def test_a_change_counts_on_the_line_where_gcov_counts_its_statement():
     listing = listing_of(b"void f(void)\n{\n\tg(1,\n\t  2); /* \xff */\n\th();\n}\n", [4], [3, 5])
     assert listing.changed == {3, 4}
     assert "\\xff" in listing.text[3]
+
+
+def test_a_label_at_the_top_does_not_follow_the_last_return():
+    listing = listing_of(b"int f(void)\n{\nundo:\n\tg();\n\treturn 0;\n}\n", [], [])
+    assert listing.error_paths == set()

@@ -70,6 +70,7 @@ def _tests(
     meter.rig.reset()
     for example, run in zip(examples, meter.rig.run(examples), strict=True):
         if run.blocks or not run.complete:
+            progress(f"Running {_name_of(example)}")
             yield partial(Meter.program, program=example, name=_name_of(example), kind="example")
         else:
             meter.finished.add(_name_of(example))
