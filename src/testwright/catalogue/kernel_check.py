@@ -231,8 +231,8 @@ def check_plan(
     effort: Effort,
     tests: Sequence[UserTest],
     targets: Sequence[str] = (),
+    programs_only: bool = False,
 ) -> Plan:
-    """An effort that persists makes it the plan of `kernel stress`: programs and nothing else."""
     steps: list[Step] = []
     descriptions = {tool.name: tool.description for tool in TOOLS}
 
@@ -254,7 +254,7 @@ def check_plan(
         )
         setups = add("configure", options=options, change=change)
         compared = add(
-            "compare", options=options, change=change, setups=setups, calls=not effort.persist
+            "compare", options=options, change=change, setups=setups, calls=not programs_only
         )
         shared = {"options": options, "survey": compared}
         built = add("build", **shared)
@@ -279,7 +279,7 @@ def check_plan(
                 effort=effort,
             )
         }
-        if not effort.persist:
+        if not programs_only:
             programs = [test.model_dump(mode="json") for test in tests]
             seconds = effort.budget * _SELFTESTS_SHARE
             found["selftests"] = add("selftest", **in_guests, tests=programs, seconds=seconds)

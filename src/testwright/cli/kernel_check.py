@@ -32,7 +32,8 @@ class SearchFlags:
     budget: float | None
     seed: int
     tests: Sequence[Path] = ()
-    persist: bool = False
+    programs_only: bool = False
+    """As `kernel stress`: on all of the change, and for the whole budget."""
     targets: Sequence[str] = ()
     disturbances: Sequence[str] = ()
     cpus: int = 2
@@ -47,7 +48,7 @@ class SearchFlags:
         return Effort(
             budget=DEFAULT_BUDGET if self.budget is None else self.budget,
             seed=self.seed,
-            persist=self.persist,
+            persist=self.programs_only,
             disturbances=[
                 each for each in DISTURBANCES if each in (self.disturbances or DISTURBANCES)
             ],
@@ -114,5 +115,6 @@ def check(
         effort=effort,
         tests=tests,
         targets=search.targets,
+        programs_only=search.programs_only,
     )
     return run_check(plan, shlex.join(["testwright", *sys.argv[1:]]), settings, outputs)

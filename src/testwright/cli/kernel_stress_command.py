@@ -59,7 +59,7 @@ def stress(
         scenes=scene or [],
         budget=budget,
         seed=seed,
-        persist=True,
+        programs_only=True,
         targets=target or [],
         disturbances=[each.value for each in inject or []],
         cpus=cpus,

@@ -12,7 +12,7 @@ from testwright.formats import ktap
 from testwright.kernel.build.builder import Builder
 from testwright.kernel.build.recipe import BuildOptions
 from testwright.kernel.execute.machine import Userland
-from testwright.kernel.programs import integrity
+from testwright.kernel.programs import integrity, variants
 from testwright.kernel.programs.library import open_library
 from testwright.kernel.scenes.catalogue import choose, load_scenes
 from testwright.kernel.session import kernel_of_tree
@@ -82,6 +82,20 @@ def test_a_program_leaves_nothing_to_the_next(rig):
 )
 def test_a_program_that_blocks_or_dies_does_not_end_the_batch(rig, text, expected):
     assert results(rig, text, COUNTER) == [expected, [0, 8, 8]]
+
+
+def test_a_hasty_call_is_interrupted_only_if_it_waits(rig):
+    waits = rig.library.parse("it = eventfd2(0, 0)\nread(it, out(8), size)")
+    works = rig.library.parse(f"{COUNTER}\nmmap(0, 1 << 22, 3, MAP_PRIVATE | 0x8020, -1, 0)")
+    runs = rig.attempt([Attempt(each, hasty=True) for each in (waits, works) * 20])
+    assert {run.answers[1].result for run in runs[::2]} == {-errno.EINTR}
+    assert not any(answer.blocked for run in runs[1::2] for answer in run.answers)
+
+
+def test_an_unprivileged_call_is_refused_and_the_next_is_not(rig):
+    program = rig.library.parse('sethostname("a", 1)\nsethostname("b", 1)')
+    (run,) = rig.run([variants.unprivileged(program, 0)])
+    assert [each.result for each in run.answers[:4]] == [0, -errno.EPERM, 0, 0]
 
 
 def test_a_sound_kernel_reads_back_what_was_written(rig):

@@ -222,7 +222,8 @@ def _neither_side_works(builder: Builder, facts: Facts, result: CheckResult) -> 
 def _summary(result: CheckResult, facts: Facts) -> str:
     decisive = [each for each in result.findings if each.verdict == result.verdict != "pass"]
     if result.verdict in ("regression", "changed"):
-        return decisive[0].title + f" (and {len(decisive) - 1} more)" * (len(decisive) > 1) + "."
+        text = decisive[0].title + f" (and {len(decisive) - 1} more)" * (len(decisive) > 1)
+        return text if text.endswith((".", "?")) else f"{text}."
     if result.verdict == "inconclusive":
         count = len(result.reasons)
         return f"{count} part{'s' * (count > 1)} of the change could not be tested."
