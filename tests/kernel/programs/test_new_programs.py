@@ -28,6 +28,15 @@ def test_any_mutant_can_be_run_shown_and_read_back(small_library, seed):
     assert [each.memory for each in shown] == [each.memory for each in lay_out(program)]
 
 
+def test_only_a_write_to_the_kernels_own_files_outlasts_a_program(small_library):
+    def lasts(path, call):
+        text = f'it = openat(-100, "{path}", 2, 0)\n{call}(it, "1", 1)'
+        return small_library.parse(text).changes_settings
+
+    assert lasts("/proc/sys/fs/pipe-max-size", "write") and lasts("/sys/kernel/a", "write")
+    assert not lasts("/proc/sys/fs/pipe-max-size", "read") and not lasts("a", "write")
+
+
 def test_a_seed_gives_the_same_mutants(small_library):
     def mutants(seed):
         mutator = Mutator(small_library, random.Random(seed))

@@ -112,6 +112,16 @@ class Program:
         """With any number of calls in the place of one."""
         return replace(self, calls=(*self.calls[:index], *calls, *self.calls[index + 1 :]))
 
+    @property
+    def changes_settings(self) -> bool:
+        """Whether it may write to the kernel's own files, which lasts until a restore."""
+        return any("write" in call.name for call in self.calls) and any(
+            isinstance(node, Data) and node.content.startswith((b"/proc/sys/", b"/sys/"))
+            for call in self.calls
+            if call.name.startswith("open")
+            for _, node in call.nodes()
+        )
+
     def maker_of(self, name: str, before: int) -> int | None:
         found = (i for i in reversed(range(before)) if name in self.calls[i].makes)
         return next(found, None)

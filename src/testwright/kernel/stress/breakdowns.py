@@ -19,6 +19,7 @@ WHAT_FAILS = {"slab": "allocation", "page": "page allocation", "io": "block requ
 SLOW_CALL = Fault(hang=True, title="", console="", state="")
 """Not yet known to be a hang."""
 _SHRINKING_ROUNDS = {"crash": 4, "hang": 1}
+_CRASHES_A_ROUND = 4
 _TRIES_A_SIGNATURE = 2
 _SURVIVED = ("warning", "ubsan")
 # A kernel makes some allocations only once, so the count of one differs from run to run.
@@ -128,9 +129,16 @@ class Breakdowns:
                 for i, marked in enumerate(candidates)
                 for each in _sweep(attempt_of(marked))
             ]
-            runs = lab.rigs[side].afresh([each for _, each in tries])
-            same = runs[-1].fault and signature_of(runs[-1].fault) == signature_of(fault)
-            return tries[len(runs) - 1][0] if same else None
+            # A smaller program often crashes too, but somewhere else.
+            for _ in range(_CRASHES_A_ROUND):
+                runs = lab.rigs[side].afresh([each for _, each in tries])
+                index, last = tries[len(runs) - 1][0], runs[-1].fault
+                if last and signature_of(last) == signature_of(fault):
+                    return index
+                tries = [each for each in tries if each[0] > index]
+                if not (last and tries) or last.hang:
+                    break
+            return None
 
         start = Marked(attempt.program, injection.call if injection else None)
         small = shrunk(start, lab.library, first_showing, _SHRINKING_ROUNDS[symptom])

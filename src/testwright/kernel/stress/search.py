@@ -159,7 +159,8 @@ class Search:
         take(iter(seeds), share)
         take(iter(self._optional), 0.75)
         take(self._mutants(), 1)
-        return batch
+        # A raised limit would hide that limit from all that run after it.
+        return sorted(batch, key=lambda each: each.attempt.program.changes_settings)
 
     def _mutants(self) -> Iterator[Queued]:
         examples = self._library.examples[:60]
@@ -185,7 +186,8 @@ class Search:
         self._batch_cost = min(max(self._batch_cost * scale, 8 * _SEED_COST), _BATCH_SECONDS)
         done = min(map(len, runs.values()))
         faulted = any(each[-1].fault for each in runs.values())
-        if faulted or any(rig.since_reset > _PROGRAMS_A_RESTORE for rig in self._rigs.values()):
+        worn = any(rig.since_reset > _PROGRAMS_A_RESTORE for rig in self._rigs.values())
+        if faulted or worn or attempts[-1].program.changes_settings:
             on_each(lambda side: self._rigs[side].reset(), list(self._rigs))
         for side, each in runs.items():
             self.places[side].learn(block for run in each[:done] for block in run.blocks)

@@ -16,6 +16,7 @@ from testwright.kernel.judge.facts import Facts
 from testwright.kernel.judge.reach import Need
 from testwright.kernel.judge.unsettled import RIGHTS, unsettled
 from testwright.kernel.programs.library import Library, is_users, open_library
+from testwright.kernel.routes.mentions import constants_in
 from testwright.kernel.routes.signatures import read_signatures
 from testwright.kernel.scenes.stored import stored_scenes
 from testwright.kernel.sides import SIDES, Side
@@ -85,7 +86,8 @@ def _library(
         lines = head.text(need.span.file).split("\n")
         for line, *_ in need.obligations:
             above = lines[max(line - _LINES_ABOVE, need.span.first) - 1 : line]
-            library.nearby += library.constants.names_in(" ".join(reversed(above)))
+            names = constants_in(" ".join(reversed(above)))
+            library.nearby += [name for name in names if name in library.constants.values]
     library.nearby = list(dict.fromkeys(library.nearby))[:_MOST_STARTS]
     library.routes.constants = list(dict.fromkeys(library.nearby + library.routes.constants))
     hops = library.routes.calls
