@@ -38,6 +38,9 @@ def effect(base, head, observed=(), **watching):
         ),
         ("w = n | 1; v = w; writel(v, p);", "w = n | 2; v = w; writel(v, p);", "device access"),
         ("return queue_work(p, p->a);", "return true;", "deferred work"),
+        ("p->t.at = 1; add_timer(&p->t);", "p->t.at = 2; add_timer(&p->t);", "deferred work"),
+        ("p = g(1); add_timer(&p->t);", "p = g(2); add_timer(&p->t);", "deferred work"),
+        ("p->n = 1; queue_work(p);", "p->n = 2; queue_work(p);", "deferred work"),
         ("total += n;", "total -= n;", "total"),
         ("current->flags |= 1;", "current->flags |= 2;", "current"),
         ("static int calls; calls++;", "static int calls; calls--;", "calls"),
@@ -62,6 +65,8 @@ def test_an_effect_that_no_result_shows_is_named(base, head, named):
         ("struct b c = { .d = 1 };", "struct b c = { .d = 2 };"),
         ('g("kfree(p)");', 'g("total = 1");'),
         ("return total == n;", "return n == total;"),
+        ("p->n += n; wake_up(&p->queue);", "p->n = p->n + n; wake_up(&p->queue);"),
+        ("v = 1; add_timer(&p->v);", "v = 2; add_timer(&p->v);"),
     ],
 )
 def test_a_harmless_rewrite_has_none(base, head):

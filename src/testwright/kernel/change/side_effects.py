@@ -59,6 +59,17 @@ _DECLARATION = re.compile(
 )
 
 
+class _Place(NamedTuple):
+    """A variable, or one member of it or of what it points to."""
+
+    name: str
+    member: str
+
+    def overlaps(self, other: "_Place") -> bool:
+        whole = not (self.member and other.member)
+        return self.name == other.name and (whole or self.member == other.member)
+
+
 class _Effect(NamedTuple):
     why: str
     trace: object
@@ -68,7 +79,7 @@ class _Effect(NamedTuple):
 
 def written_variables(code: str, variables: Collection[str]) -> list[str]:
     """Those that the code assigns to, or hands to something that could."""
-    written = set(_written(words_of(code)))
+    written = {each.name for each in _written(words_of(code))}
     return [name for name in variables if name in written]
 
 
@@ -121,11 +132,12 @@ def _effects(
 ) -> Iterator[_Effect]:
     steps = function.steps[1:]
     local = _locals(function)
-    sources: dict[str, list[Step]] = {}
+    sources: dict[str, list[tuple[_Place, Step]]] = {}
     for step in steps:
-        for name in local.intersection(_written(step.words)):
-            sources.setdefault(name, []).append(step)
-    inputs_of = functools.cache(lambda names: _inputs(names, sources))
+        for place in _written(step.words):
+            if place.name in local:
+                sources.setdefault(place.name, []).append((place, step))
+    inputs_of = functools.cache(lambda places: _inputs(places, sources))
     jumps: list[tuple[str, ...]] = []
     holds_something = False
     for step in steps:
@@ -135,12 +147,12 @@ def _effects(
         ]
         found += [
             (f"it changes how {name} is written, which is not compared", step.words, "")
-            for name in _written(step.words)
+            for name, _ in _written(step.words)
             if name not in local and name not in harmless and not found
         ]
         for why, words, what in found:
             takes_values = what not in (_FREEING, _LOCKING)
-            inputs = takes_values and inputs_of(frozenset(local.intersection(words)))
+            inputs = takes_values and inputs_of(frozenset(_named(words)))
             if (
                 watched.locks
                 if what == _LOCKING
@@ -158,14 +170,26 @@ def _effects(
             jumps.append(step.words[:1] if step.words[0] == "return" else step.words)
 
 
-def _inputs(variables: Collection[str], sources: Mapping[str, list[Step]]) -> int:
+def _inputs(places: Collection[_Place], sources: Mapping[str, list[tuple[_Place, Step]]]) -> int:
     """A digest of the statements that compute some local variables."""
-    names, pending = set(), list(variables)
+    found: dict[_Place, list[Step]] = {}
+    pending = list(places)
     while pending:
-        if (name := pending.pop()) in sources and name not in names:
-            names.add(name)
-            pending += {word for step in sources[name] for word in step.words}
-    return hash(tuple((s.words, s.around) for name in sorted(names) for s in sources[name]))
+        if (place := pending.pop()).name in sources and place not in found:
+            found[place] = [step for each, step in sources[place.name] if each.overlaps(place)]
+            pending += {each for step in found[place] for each in _named(step.words)}
+    return hash(tuple((s.words, s.around) for place in sorted(found) for s in found[place]))
+
+
+def _named(words: Sequence[str]) -> Iterator[_Place]:
+    padded = ["", *words, "", ""]
+    for index, name in enumerate(words, 1):
+        if is_name(name) and padded[index - 1] not in (".", "->"):
+            yield _place_at(padded, index)
+
+
+def _place_at(words: Sequence[str], index: int) -> _Place:
+    return _Place(words[index], words[index + 2] if words[index + 1] in (".", "->") else "")
 
 
 def _moved_across_lock(base: Definition, head: Definition) -> str:
@@ -214,7 +238,7 @@ def _locals(function: Definition) -> set[str]:
     return names
 
 
-def _written(words: Sequence[str]) -> Iterator[str]:
+def _written(words: Sequence[str]) -> Iterator[_Place]:
     padded = ["", "", "", *words, ""]
     for place, name in enumerate(words, 3):
         call, opening, previous = padded[place - 3 : place]
@@ -233,4 +257,4 @@ def _written(words: Sequence[str]) -> Iterator[str]:
             or (handed and following != "(")
             or (previous == "(" and _WRITES_FIRST_ARGUMENT.fullmatch(opening))
         ):
-            yield name
+            yield _place_at(padded, place)

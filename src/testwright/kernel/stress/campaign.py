@@ -118,7 +118,7 @@ class Campaign:
         return sorted((e for e in self._search.entries if e.inside), key=lambda e: -e.weight)
 
     def _is_covered(self) -> bool:
-        self._reached.add_programs(self._search.entries)
+        self._reached.add_programs(self._search)
         return self._quest.is_covered(self._reached.lines)
 
     def _search_and_inject(self, share: float, covered: Callable[[], bool]) -> None:
@@ -155,7 +155,7 @@ class Campaign:
         search.run(seconds, watch=watch, covered=covered, persist=self._effort.persist)
         if not self._result.head_is_broken:
             comparer.settle()
-        self._reached.add_programs(search.entries)
+        self._reached.add_programs(search)
         self._left -= time.monotonic() - started - confirming
         result.programs = search.programs_run
         result.ran_out |= search.ran_out and not self._effort.persist

@@ -10,7 +10,7 @@ from testwright.kernel.sides import Side, on_each
 from testwright.kernel.stress.aim import Span
 from testwright.kernel.stress.attempt import Attempt, Run
 from testwright.kernel.stress.lab import Lab
-from testwright.kernel.stress.search import Entry
+from testwright.kernel.stress.search import Entry, Search
 
 _NOTHING = Call("getuid", ())
 _NOTHING_IN_A_FOLDER = Call("getcwd", (Number(0), Number(0)))
@@ -24,8 +24,9 @@ class Reached:
         self._blocks: dict[Side, set[int]] = {side: set() for side in lab.sides}
         self._head_runs: dict[Program, Run] = {}
 
-    def add_programs(self, entries: Sequence[Entry]) -> None:
-        new = [e.program for e in entries if e.inside and e.program not in self._head_runs]
+    def add_programs(self, search: Search) -> None:
+        telling = [*(each.program for each in search.entries if each.inside), *search.ways.values()]
+        new = [program for program in dict.fromkeys(telling) if program not in self._head_runs]
         if new:
             runs = on_each(
                 lambda side: self._measure(side, list(map(Attempt, new))), self._lab.sides

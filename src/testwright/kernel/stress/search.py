@@ -33,6 +33,7 @@ _PROGRAMS_A_RESTORE = 1000
 _MOST_ESSENTIAL_CALLS = 4
 _MOST_BOUNDARIES, _MOST_SUGGESTIONS = 160, 120
 _CALLS_A_COMPARISON = 3
+_MOST_WAYS = 40
 # Mutants without a new block, after which the search ends. A slow one counts as many.
 _PATIENCE_WHEN_COVERED, _PATIENCE_INSIDE, _PATIENCE_OUTSIDE = 300, 2500, 800
 
@@ -77,6 +78,11 @@ class Search:
         self.entries: list[Entry] = []
         self.samples: list[Outcome] = []
         """Those that entered an aimed function, up to a limit."""
+        self.ways: dict[frozenset[int], Program] = {}
+        """A program for each set of blocks that a call took near the aim, up to a limit.
+
+        A branch that only sets a variable has no block, and shows by the lack of another.
+        """
         self.programs_run = 0
         self.ran_out = False
         self._chance = random.Random(seed)
@@ -228,6 +234,9 @@ class Search:
                         weights[index] = place.weight
                         spans_by_call |= {index: place.span} if place.span else {}
                 self._seen[side] |= answer.blocks
+                if outcome.spans[side] and len(self.ways) < _MOST_WAYS:
+                    near = (b for b in answer.blocks if self.places[side][b].weight >= NEAR_WEIGHT)
+                    self.ways.setdefault(frozenset(near), outcome.program)
         if weights:
             self._keep(outcome, weights, spans_by_call)
 
