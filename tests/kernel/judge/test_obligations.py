@@ -60,6 +60,12 @@ def test_a_line_that_always_runs_goes_by_its_functions_entry_too():
     assert [each.met_by for each in found] == [{1, 3}, {5}, {6}]
 
 
+@pytest.mark.parametrize(("value", "met_by"), [("LEAST", {5}), ("0", set())])
+def test_a_clamp_without_a_counter_goes_by_the_use_of_its_result(value, met_by):
+    outline = Outline(f"int f(int n)\n{{\nif (n < LEAST)\nn = {value};\nreturn n;\n}}\n")
+    assert for_changed_lines(outline, (1, 6), [4], {5})[0].met_by == met_by
+
+
 def test_a_changed_macro_needs_the_lines_that_use_it():
     assert [each.line for each in for_uses(OUTLINE, SPAN, ["LIMIT"], EXECUTABLE)] == [5]
 

@@ -52,7 +52,9 @@ def for_changed_lines(
         if own:
             # gcov can lose the count of a last line that is also inlined elsewhere.
             met_by = own + [n for n in counted[:1] if _always_follows(outline, n, line)]
-        elif (step := outline.step_at(line)) and step.around and _does_something(step):
+        elif (
+            (step := _as_compiled(outline.step_at(line))) and step.around and _does_something(step)
+        ):
             met_by = _evidence_of(outline, step, span, executable)
             own = [each for each in met_by if each < 0]
         elif _JUMP.match(code):
@@ -89,6 +91,16 @@ def compiled_away(outline: Outline, obligations: Iterable[Obligation]) -> bool:
         if not obligation.met_by or step.survived or "CONFIG_" in " ".join(step.words):
             return True
     return False
+
+
+def _as_compiled(step: Step | None) -> Step | None:
+    """`if (x > MOST) x = MOST;` becomes a minimum, which has no branch and may have no counter."""
+    if not step or not step.around:
+        return step
+    assignment = re.fullmatch(r"(.+?) = (.+) ;", " ".join(step.words))
+    test = re.fullmatch(r"if \( (.+) [<>]=? (.+) \)", " ".join(step.around[-1].head))
+    clamps = assignment and test and set(assignment.groups()) == set(test.groups())
+    return step._replace(around=step.around[:-1]) if clamps else step
 
 
 def _always_follows(outline: Outline, earlier: int, line: int) -> bool:
