@@ -13,7 +13,7 @@ from testwright.kernel.stress.lab import Lab
 from testwright.kernel.stress.record import ProgramWitness
 from testwright.kernel.stress.search import Outcome
 from testwright.kernel.stress.shrink import Marked, shrunk
-from testwright.kernel.stress.standalone import Reproducer, expectation_of
+from testwright.kernel.stress.standalone import OTHER_BYTES, Reproducer, expectation_of
 
 _TRIES_A_KIND = 3
 _MOST_WAITING = 300
@@ -143,7 +143,13 @@ class Comparer:
             spans=lab.spans_of(runs, difference.call),
         )
         expected = expectation_of(program, difference, bases)
-        if not lab.report(witness, Reproducer(program, "answers as it did before", [expected])):
+        if lab.report(witness, Reproducer(program, "answers as it did before", [expected])):
+            return
+        # A coarse clock can stand the same in three runs of the base, and not in the fourth.
+        words_alone = all(isinstance(key, int) for key in difference.keys)
+        if words_alone and OTHER_BYTES in witness.outputs["base"]:
+            self._noise.mask(program, difference)
+        else:
             lab.doubt(f"{witness.call} differed, but not in a program of its own")
 
     def _alone(self, program: Program) -> tuple[Difference, list[Run], list[Run]] | None:

@@ -35,7 +35,7 @@ log = structlog.get_logger()
 
 Disturbance = Literal["slab", "page", "io", "timing"]
 DISTURBANCES: tuple[Disturbance, ...] = ("slab", "page", "io", "timing")
-DEFAULT_BUDGET = 60
+DEFAULT_BUDGET = 45
 _SEARCH_SHARE, _FAULTS_SHARE, _LAST_SEARCH_SHARE = 0.6, 0.6, 0.8
 """Each of what is left by then."""
 _LEAKS_SHARE = 0.02

@@ -36,7 +36,10 @@ class Noise:
             failed = any(call >= len(r.answers) or r.answers[call].result < 0 for r in (one, other))
             if failed:
                 return
-            self._masks.setdefault(kind_of(program, call), set()).update(keys)
+            self.mask(program, Difference(call, keys))
+
+    def mask(self, program: Program, difference: Difference) -> None:
+        self._masks.setdefault(kind_of(program, difference.call), set()).update(difference.keys)
 
     def first_difference(self, program: Program, base: Run, head: Run) -> Difference | None:
         for call, keys in differences(program, base, head):

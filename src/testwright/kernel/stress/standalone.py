@@ -22,6 +22,7 @@ from testwright.kernel.stress.rig import INTERPRETER_FOLDER, Rig, fault_settings
 from testwright.kernel.stress.wire import AFTERWARDS
 from testwright.tool import Context
 
+OTHER_BYTES = "leaves something else"
 _LINE_BYTES = 64
 _LONGEST_COMMENT = 400
 
@@ -199,11 +200,11 @@ def _checks(
         offset, value = expected.rest
         span = f"memory + {laid.start + offset}, memory + {end_of(laid)}"
         yield f"expect(digest({span}) == {value:#x},"
-        yield f'       "call {index} leaves something else from byte %ld on", {offset}L);'
+        yield f'       "call {index} {OTHER_BYTES} from byte %ld on", {offset}L);'
     for offset, content in expected.memory:
         same = f"!memcmp(memory + {laid.start + offset}, {_literal(content)}, {len(content)})"
         yield f"expect({same},"
-        yield f'       "call {index} leaves something else from byte %ld on", {offset}L);'
+        yield f'       "call {index} {OTHER_BYTES} from byte %ld on", {offset}L);'
 
 
 def _variable(name: str) -> str:

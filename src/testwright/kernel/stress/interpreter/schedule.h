@@ -2,6 +2,7 @@
 #define RACERS	2
 #define LAPS	12
 #define MOST_SPINS	400000
+#define LONGEST_ROUND_MS	400
 
 static pthread_barrier_t start_line, finish_line;
 static volatile unsigned int round_seed, ready;
@@ -12,6 +13,14 @@ static unsigned int next_random(unsigned int *state)
 {
 	*state = *state * 1664525 + 1013904223;
 	return *state >> 16;
+}
+
+static long racing_clock(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
 static void vary_schedule(int racer, unsigned int *chance)
@@ -31,6 +40,7 @@ static void *racer_thread(void *number)
 
 	for (;;) {
 		unsigned int chance;
+		long end;
 
 		pthread_barrier_wait(&start_line);
 		chance = round_seed * 2654435761u + racer;
@@ -39,7 +49,9 @@ static void *racer_thread(void *number)
 		__atomic_add_fetch(&ready, 1, __ATOMIC_SEQ_CST);
 		for (int spins = 0; ready < RACERS && spins < MOST_SPINS; spins++)
 			;
-		for (int lap = 0; lap < LAPS; lap++) {
+		/* Slow calls get fewer laps, or the round would look like a hang. */
+		end = racing_clock() + LONGEST_ROUND_MS;
+		for (int lap = 0; lap < LAPS && racing_clock() < end; lap++) {
 			for (volatile int wait = next_random(&chance) % 4096; wait > 0; wait--)
 				;
 			race_once(racer);
