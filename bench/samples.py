@@ -1,6 +1,6 @@
 """Checks each patch of a set by itself, and holds the verdict against the set's truth.tsv.
 
-Usage: samples.py TREE FOLDER [NAME]...
+Usage: samples.py TREE FOLDER [NAME]... [--FLAG=VALUE]...
 
 A truth is a verdict, or `good` (pass), `build` (regression), `bad` (a finding) or `unreached`
 (anything but pass). A failing finding is right only if its replay fails on head and passes on
@@ -42,13 +42,15 @@ def replays(tree, finding):
     return kernel(*replay, "head").returncode in (1, 125) and not kernel(*replay, "base").returncode
 
 
-def main(tree, folder, *names):
+def main(tree, folder, *words):
+    flags = [word for word in words if word.startswith("--")]
+    names = set(words).difference(flags)
     wrong = 0
     for patch, truth in truths(folder).items():
         if names and patch.stem not in names:
             continue
         started = time.monotonic()
-        done = kernel("check", tree, "--patch", patch, "--json")
+        done = kernel("check", tree, "--patch", patch, "--json", *flags)
         took = f"{time.monotonic() - started:.0f} s"
         result = json.loads(done.stdout or "{}")
         verdict = result.get("verdict", "refused")
