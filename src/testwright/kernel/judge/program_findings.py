@@ -12,10 +12,12 @@ REPRODUCER_FILE = "reproducer.c"
 _PREDICATES = {
     "behaviour": ("answers differently", ""),
     "crash": ("crashes", "no longer crashes"),
+    "detector": ("trips a detector", "no longer trips a detector"),
     "hang": ("hangs", "no longer hangs"),
     "leak": ("leaks", "no longer leaks"),
     "corruption": ("corrupts data", "no longer corrupts data"),
 }
+_OF_DETECTORS = ("data-race", "lockdep")
 
 
 class ProgramFindings:
@@ -46,7 +48,8 @@ class ProgramFindings:
             if certain
             else "Head"
         )
-        title = f"{subject} {_PREDICATES[witness.symptom][fixed]}"
+        detected = fault and fault.crash and fault.crash.kind in _OF_DETECTORS
+        title = f"{subject} {_PREDICATES['detector' if detected else witness.symptom][fixed]}"
         title += f" when {witness.conditions}" * bool(witness.conditions)
         title += f": {witness.title}" * bool(witness.title)
         title += f" in {witness.call.rpartition(' = ')[2].partition('(')[0]}()" * (
