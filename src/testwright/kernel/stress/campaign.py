@@ -44,6 +44,7 @@ _LEAKS_LIMIT = 0.25
 _ESSENTIAL_CALLS, _MOST_CALLS = 3, 12
 _MOST_SCANNED_PROGRAMS, _MOST_SCANNED_FAULTS = 100, 600
 _RACING_SECONDS, _RACING_SECONDS_FOR_LOCKS = 3, 15
+_PROGRAMS_A_MESSAGE = 500
 
 
 class Effort(BaseModel):
@@ -145,7 +146,8 @@ class Campaign:
                     report_damage(lab, check, outcome.attempt, head)
             if not self._result.head_is_broken and comparer.is_due:
                 comparer.settle()
-            lab.progress(f"Running system-call programs ({search.programs_run} so far)")
+            if search.programs_run % _PROGRAMS_A_MESSAGE < len(outcomes):
+                lab.progress(f"Running system-call programs ({search.programs_run} so far)")
             extra = (time.monotonic() - started) * (len(result.witnesses) > known)
             confirming += extra
             return None if self._result.head_is_broken else extra
