@@ -85,13 +85,14 @@ def test_a_fault_is_known_by_its_callers_in_any_build():
     )
 
 
-def test_a_leak_names_its_task_and_the_caller_of_the_allocator():
+@pytest.mark.parametrize("address", ["[<00000000a1b2c3d5>] ", "[<(____ptrval____)>] ", ""])
+def test_a_leak_names_its_task_and_the_caller_of_the_allocator(address):
     (leak,) = kmemleak.parse(
         "unreferenced object 0xffff888005b3c000 (size 64):\n"
         '  comm "tw-7", pid 41, jiffies 4294893012\n'
         "  backtrace:\n"
-        "    [<00000000a1b2c3d4>] kmalloc_trace+0x26/0x60\n"
-        "    [<00000000a1b2c3d5>] load_msg+0x11/0x90\n"
+        f"    {address}kmalloc_trace+0x26/0x60\n"
+        f"    {address}load_msg+0x11/0x90\n"
     )
     assert (leak.task, leak.function) == ("tw-7", "load_msg")
 

@@ -3,7 +3,6 @@
 import contextlib
 import contextvars
 import itertools
-import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -216,23 +215,21 @@ class Campaign:
         near = sum(entry.weight >= min(NEAR_WEIGHT, entries[0].weight) for entry in entries)
         affordable = sum(total < self._effort.budget * _LEAKS_SHARE for total in spent)
         plain = list(map(Attempt, costs))[: max(min(affordable, _MOST_SCANNED_PROGRAMS), near)]
+
+        def with_faults(side: Side) -> list[Attempt]:
+            faulted = swept([attempt for attempt, _ in self._injector.survived[side]])
+            if side == "head" and len(faulted) > _MOST_SCANNED_FAULTS:
+                self._result.notes.append("Leaks were looked for under the first faults alone.")
+            return plain + faulted[:_MOST_SCANNED_FAULTS]
+
+        seconds, has_base = self._effort.budget * _LEAKS_LIMIT, "base" in self._lab.sides
         try:
-            for side in reversed(self._lab.sides):
-                if (
-                    side == "head"
-                    or hunt.leaks_on("head")
-                    or (self._quest.adds_a_free and not hunt.left_out)
-                ):
-                    faulted = swept([attempt for attempt, _ in self._injector.survived[side]])
-                    # The base must run all that head did, or its leaks would seem new.
-                    seconds = (
-                        math.inf if hunt.leaks_on("head") else self._effort.budget * _LEAKS_LIMIT
-                    )
-                    hunt.scan(side, plain + faulted[:_MOST_SCANNED_FAULTS], seconds)
-                    if side == "head" and len(faulted) > _MOST_SCANNED_FAULTS:
-                        self._result.notes.append(
-                            "Leaks were looked for under the first faults alone."
-                        )
+            hunt.scan("head", with_faults("head"), seconds)
+            if has_base and hunt.leaks_on("head"):
+                # It must run all that head did, or its leaks would seem new.
+                hunt.scan("base", hunt.scanned["head"])
+            elif has_base and self._quest.adds_a_free and not hunt.left_out:
+                hunt.scan("base", with_faults("base"), seconds)
         except (NoLeakScan, BootFailure, GuestLost) as obstacle:
             self._result.notes.append(f"Leaks were not looked for: {obstacle.cause}.")
             if hunt.leaks_on("head"):

@@ -52,12 +52,14 @@ class LeakHunt:
         """Runs for which there was no time."""
         self._rigs: dict[Side, Rig] = {}
         self._found: dict[Side, list[tuple[Leak, Attempt | None]]] = {}
-        self._attempts: dict[Side, Sequence[Attempt]] = {}
+        self.scanned: dict[Side, list[Attempt]] = {}
+        """Those for which there was time, less any that ended the guest."""
 
     def scan(self, side: Side, attempts: Sequence[Attempt], seconds: float = math.inf) -> None:
         """Raises `NoLeakScan`."""
-        self._attempts[side] = attempts
-        self._found[side] = self._leaks(side, attempts, seconds)
+        ran = self._run(side, attempts, seconds)
+        self.scanned[side] = list(dict.fromkeys(ran))
+        self._found[side] = self._left_by(side, ran)
 
     def leaks_on(self, side: Side) -> bool:
         return bool(self._found.get(side))
@@ -70,9 +72,11 @@ class LeakHunt:
             if lone := sorted(lone, key=lambda pair: pair[1] is None):
                 self._follow_up(side, *lone[0])
 
-    def _leaks(
-        self, side: Side, attempts: Sequence[Attempt], seconds: float = math.inf
-    ) -> list[tuple[Leak, Attempt | None]]:
+    def _leaks(self, side: Side, attempts: Sequence[Attempt]) -> list[tuple[Leak, Attempt | None]]:
+        return self._left_by(side, self._run(side, attempts, math.inf))
+
+    def _run(self, side: Side, attempts: Sequence[Attempt], seconds: float) -> list[Attempt]:
+        """Returns what the kernel has been through since its last restore."""
         if side not in self._rigs:
             self._rigs[side] = self._lab.boot(side, arguments=[kmemleak.BOOT_ARGUMENT])
         rig, queue = (
@@ -95,6 +99,10 @@ class LeakHunt:
                 rig.reset()
                 if (restarts := restarts + 1) > _MOST_RESTARTS:
                     raise kmemleak.NoLeakScan("too many programs crash the kernel or end a scene")
+        return queue[:done]
+
+    def _left_by(self, side: Side, queue: Sequence[Attempt]) -> list[tuple[Leak, Attempt | None]]:
+        rig = self._rigs[side]
         log.info("scanning for leaks", side=side, programs=len(queue))
         leaks = kmemleak.scan(rig.machine)
         rig.reset()
@@ -118,7 +126,7 @@ class LeakHunt:
 
     def _bisect(self, side: Side, leak: Leak) -> Attempt | None:
         """For what a worker or an interrupt allocated, the task's name tells nothing."""
-        attempts = self._attempts[side]
+        attempts = self.scanned[side]
         for _ in range(_MOST_BISECTIONS):
             first, second = attempts[: len(attempts) // 2], attempts[len(attempts) // 2 :]
             shows = first and any(

@@ -4,8 +4,9 @@ import itertools
 import re
 
 # Not `? name`, a stale stack word. A name ends at its first dot.
+# Until the kernel has randomness, it prints each address as `(____ptrval____)`.
 _FRAME = re.compile(
-    r"^(?:\[[ \d.]+\])?\s*(?:\[<\w+>\] )?([A-Za-z_]\w*)[\w.]*\+0x", flags=re.MULTILINE
+    r"^(?:\[[ \d.]+\])?\s*(?:\[<[\w()]+>\] )?([A-Za-z_]\w*)[\w.]*\+0x", flags=re.MULTILINE
 )
 _SITE_DEPTH = 3
 _PLUMBING = re.compile(
