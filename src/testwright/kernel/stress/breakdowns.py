@@ -42,6 +42,16 @@ class Breakdowns:
         """Titles by signature, of what the base does too."""
         self.cures: list[Attempt] = []
         """What the base alone does not survive."""
+        self._unrepeated: list[Fault] = []
+
+    @property
+    def doubts(self) -> list[str]:
+        """Only at the end is it known what the base never did."""
+        return [
+            f"head alone reported {fault.title or 'a hang'}, which does not repeat"
+            for fault in self._unrepeated
+            if not self._is_old_news(fault)
+        ]
 
     def consider(self, outcomes: Sequence[Outcome]) -> None:
         """A batch ends with its first fault."""
@@ -63,7 +73,7 @@ class Breakdowns:
         names = frozenset(call.name for call in attempts[-1].program.calls if fault.hang)
         self._tries[side, signature, names] += 1
         if (
-            (signature in self.old_news and not fault.hang)
+            self._is_old_news(fault)
             or self._tries[side, signature, names] > _TRIES_A_SIGNATURE
             or any(
                 w.side == side and w.fault and signature_of(w.fault) == signature
@@ -81,7 +91,10 @@ class Breakdowns:
             return
         works = found and self._report(side, *found)
         if not works and side == "head" and (found or not fault.hang):
-            lab.doubt(f"head alone reported {fault.title or 'a hang'}, which does not repeat")
+            self._unrepeated.append(fault)
+
+    def _is_old_news(self, fault: Fault) -> bool:
+        return not fault.hang and signature_of(fault) in self.old_news
 
     def _note_both(self, base: Fault, head: Fault) -> None:
         self.old_news |= {signature_of(each): each.title for each in (base, head)}

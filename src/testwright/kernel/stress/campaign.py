@@ -89,7 +89,8 @@ class Campaign:
             self._search_and_inject(_LAST_SEARCH_SHARE, covered=self._is_covered)
         if self._search.ran_out and (left := self._search.essential_left):
             result.left.append(f"{left} programs with boundary values were not run")
-        for text in self._comparer.doubts[:1] if not result.witnesses else ():
+        unexplained = [] if result.witnesses else self._comparer.doubts[:1]
+        for text in self._breakdowns.doubts + unexplained:
             self._lab.doubt(text)
         if (inside := self._inside) and not self._result.head_is_broken:
             with self._phase("leaks and schedules"):
