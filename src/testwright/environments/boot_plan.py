@@ -110,6 +110,7 @@ def plan_boot(
     own_arguments = [*machine.kernel_arguments, *board.kernel_arguments, *facts.kernel_arguments]
     if facts.clock_probe:
         own_arguments += _run_probe(context, MACHINES / facts.clock_probe)
+    assert machine.loader
     with compiled(context, [MACHINES / machine.loader.source], machine.loader.flags) as program:
         loader = program.read_bytes()
     try:

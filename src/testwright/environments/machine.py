@@ -29,7 +29,20 @@ class Board(BaseModel, frozen=True, extra="forbid"):
     kernel_arguments: list[str] = []
 
 
+class KernelFacts(BaseModel, frozen=True, extra="forbid"):
+    make_arch: str
+    source_arch: str
+    """Its folder under `arch/`."""
+    cross_compile: str
+    """The prefix of Debian's compiler for it; empty for the host's own."""
+    config: str
+    """What a guest cannot do without. It wins over a user's configuration."""
+    small_config: str = ""
+    """Its part of the default kernel."""
+
+
 class Machine(BaseModel, frozen=True, extra="forbid"):
+    kernel: KernelFacts
     emulator: str
     emulator_package: str
     small_board: Board
@@ -39,7 +52,7 @@ class Machine(BaseModel, frozen=True, extra="forbid"):
     elf_machine: str
     library_folders: list[str]
     kernel_arguments: list[str]
-    loader: Loader
+    loader: Loader | None = None
     accelerators: dict[str, Accelerator]
 
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from testwright.errors import UsageError
 from testwright.kernel.build.builder import Builder
-from testwright.kernel.build.recipe import SOURCE_ARCH, BuildOptions, Recipe, digest
+from testwright.kernel.build.recipe import BuildOptions, Recipe, digest
 from testwright.kernel.options import format_config, holds, parse_config, satisfy
 from testwright.kernel.source import Snapshot, SourceTree
 
@@ -29,7 +29,7 @@ class Configuration(BaseModel):
 
 
 def check_defconfig(source: SourceTree, options: BuildOptions) -> None:
-    folder = f"arch/{SOURCE_ARCH}/configs/"
+    folder = f"arch/{options.machine.kernel.source_arch}/configs/"
     known = [p.removeprefix(folder) for p in source.listing if p.startswith(folder)]
     targets = ["defconfig", "tinyconfig", *(n for n in known if n.endswith("_defconfig"))]
     if options.defconfig and options.defconfig not in targets:
@@ -77,10 +77,11 @@ def configure(
     elif options.defconfig:
         start = _without_modules(conf(options.defconfig, ""))
     else:
-        start = conf("tinyconfig", "") | _shipped("small.config")
+        small = _shipped("small.config") | parse_config(options.machine.kernel.small_config)
+        start = conf("tinyconfig", "") | small
     detectors = {n: v for each in options.detectors for n, v in _shipped(f"{each}.config").items()}
     users = detectors | parse_config("\n".join(options.fragments))
-    pinned = users | _shipped("guest.config")
+    pinned = users | _shipped("guest.config") | parse_config(options.machine.kernel.config)
     settled = settle(start | _shipped("checks.config") | dict(given) | pinned)
 
     # What is pinned may itself need options that the start lacks.
@@ -92,7 +93,8 @@ def configure(
             held = {
                 name: value for name, value in pinned.items() if settled.get(name, "n") == value
             }
-            resolution = satisfy(source, SOURCE_ARCH, settled, all_wishes, held, settle)
+            arch = options.machine.kernel.source_arch
+            resolution = satisfy(source, arch, settled, all_wishes, held, settle)
             answer = [resolution.config, resolution.assigned, resolution.refused]
             (entry / "partial").write_text(json.dumps(answer))
             (entry / "partial").rename(entry / "settled")

@@ -8,6 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from testwright.environments.machine import Machine, load_machine
 from testwright.errors import UsageError
 from testwright.kernel.source import Snapshot, SourceTree
 
@@ -26,6 +27,7 @@ class BuildOptions(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
+    architecture: str = "x86_64"
     defconfig: str | None = None
     config: str | None = None
     fragments: tuple[str, ...] = ()
@@ -47,8 +49,14 @@ class BuildOptions(BaseModel):
                 )
 
     @property
+    def machine(self) -> Machine:
+        return load_machine(self.architecture)
+
+    @property
     def variables(self) -> list[str]:
-        return ["ARCH=x86_64", *["LLVM=1"] * self.llvm, *self.make_arguments]
+        facts = self.machine.kernel
+        cross = [f"CROSS_COMPILE={facts.cross_compile}"] if facts.cross_compile else []
+        return [f"ARCH={facts.make_arch}", *cross, *["LLVM=1"] * self.llvm, *self.make_arguments]
 
     @property
     def toolchain_folders(self) -> list[Path]:
