@@ -25,6 +25,7 @@ from testwright.kernel.generate.slots import Case
 from testwright.kernel.generate.target import Target
 from testwright.kernel.generate.trial import Fault, Outcome
 from testwright.kernel.sides import Side
+from testwright.records.platform import Platform
 from testwright.tool import Context
 
 RAM_DISK_MIB = 64
@@ -41,6 +42,7 @@ _MODULE_FOLDER = "/modules"
 class Userland(BaseModel):
     rootfs: Path | None = None
     copies: list[tuple[Path, str]] = []
+    platform: Platform = Platform()
 
 
 class SuiteRun(BaseModel):
