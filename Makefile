@@ -5,9 +5,9 @@ export DEV_CACHE
 BIN := .venv/bin
 TREE := $(DEV_CACHE)/linux
 # The kernel tests keep two cores busy by themselves, so only these run side by side.
-QUICK_TESTS := $(BIN)/pytest -m "not kernel" -n auto --maxprocesses 4 --dist loadfile
+QUICK_TESTS := $(BIN)/pytest -m "not kernel and not full" -n auto --maxprocesses 4 --dist loadfile
 
-.PHONY: help setup lint test test-fast test-model demo samples bench pins
+.PHONY: help setup lint test test-full test-fast test-model demo samples bench pins
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -25,7 +25,11 @@ lint: ## Check style, types and layers
 
 test: setup lint ## Lint and run every test, with real builds and boots
 	$(QUICK_TESTS)
-	$(BIN)/pytest -m kernel
+	$(BIN)/pytest -m "kernel and not full"
+
+test-full: test ## Also cross-build, boot through bootloaders, fuzz and benchmark
+	@scripts/setup full
+	$(BIN)/pytest -m full
 
 test-fast: ## Run the tests that need no kernel
 	@scripts/setup packages tests venv
