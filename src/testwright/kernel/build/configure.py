@@ -79,10 +79,13 @@ def configure(
     else:
         small = _shipped("small.config") | parse_config(options.machine.kernel.small_config)
         start = conf("tinyconfig", "") | small
+        if not options.sanitizers:
+            start |= _shipped("speed.config")
     detectors = {n: v for each in options.detectors for n, v in _shipped(f"{each}.config").items()}
     users = detectors | parse_config("\n".join(options.fragments))
     pinned = users | _shipped("guest.config") | parse_config(options.machine.kernel.config)
-    settled = settle(start | _shipped("checks.config") | dict(given) | pinned)
+    checks = _shipped("checks.config" if options.sanitizers else "unchecked.config")
+    settled = settle(start | checks | dict(given) | pinned)
 
     # What is pinned may itself need options that the start lacks.
     needs = [name for name, value in pinned.items() if value in ("y", "m")]
@@ -105,7 +108,7 @@ def configure(
         refused={w: refused.get(w, f"{w} is off") for w in wishes if not holds(w, config)},
         ignored=[
             f"CONFIG_{name}={value}" + (f" ({refused[name]})" if name in refused else "")
-            for name, value in (_SANITIZERS | users).items()
+            for name, value in ((_SANITIZERS if options.sanitizers else {}) | users).items()
             if config.get(name, "n") != value
         ],
     )

@@ -34,6 +34,8 @@ class BuildOptions(BaseModel):
     llvm: bool = False
     make_arguments: tuple[str, ...] = ()
     detectors: tuple[Literal["kcsan", "lockdep"], ...] = ()
+    sanitizers: bool = True
+    """Without them, the kernel is one to benchmark."""
 
     def check(self) -> None:
         if self.defconfig and self.config is not None:
