@@ -6,7 +6,10 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
+from testwright.errors import UsageError
+
 MACHINES = Path(__file__).parent / "machines"
+HOST_ARCHITECTURE = "x86_64"
 
 
 class Accelerator(BaseModel, frozen=True, extra="forbid"):
@@ -41,10 +44,20 @@ class KernelFacts(BaseModel, frozen=True, extra="forbid"):
     """Its part of the default kernel."""
 
 
+class Packages(BaseModel, frozen=True, extra="forbid"):
+    """Debian's, on the host."""
+
+    compiler: str
+    binutils: str
+    libc: str
+    emulator: str
+    debugger: str
+
+
 class Machine(BaseModel, frozen=True, extra="forbid"):
     kernel: KernelFacts
     emulator: str
-    emulator_package: str
+    packages: Packages
     small_board: Board
     pci_board: Board
     devices: list[str]
@@ -57,6 +70,23 @@ class Machine(BaseModel, frozen=True, extra="forbid"):
 
 
 @functools.cache
-def load_machine(architecture: str = "x86_64") -> Machine:
+def architectures() -> tuple[str, ...]:
+    """The host's first."""
+    names = {file.stem for file in MACHINES.glob("*.toml")} - {"devices", HOST_ARCHITECTURE}
+    return (HOST_ARCHITECTURE, *sorted(names))
+
+
+def architecture_of(elf_machine: str) -> str | None:
+    known = (name for name in architectures() if load_machine(name).elf_machine == elf_machine)
+    return next(known, None)
+
+
+@functools.cache
+def load_machine(architecture: str = HOST_ARCHITECTURE) -> Machine:
+    if architecture not in architectures():
+        raise UsageError(
+            f"there is no architecture {architecture[:80]!r}",
+            f"use one of {', '.join(architectures())}",
+        )
     facts = tomllib.loads((MACHINES / f"{architecture}.toml").read_text(encoding="utf-8"))
     return Machine.model_validate(facts)

@@ -2,10 +2,12 @@
 
 import contextlib
 import hashlib
+import os
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from testwright.environments.sandbox import Sandbox
+from testwright.environments.toolchain import HOST, Toolchain
 from testwright.errors import InfrastructureError
 from testwright.tool import Context
 
@@ -31,23 +33,55 @@ def built_once(
 
 
 def compiled(
-    context: Context, sources: Sequence[Path], flags: Sequence[str] = ()
+    context: Context,
+    sources: Sequence[Path],
+    flags: Sequence[str] = (),
+    *,
+    toolchain: Toolchain = HOST,
+    static: bool = True,
 ) -> contextlib.AbstractContextManager[Path]:
-    """A static executable, made of source files and their headers."""
+    """An executable, made of source files and their headers."""
+    flags = [*["-static"] * static, "-Os", "-s", "-Wall", *flags]
 
     def compile_to(program: Path) -> None:
-        sandbox = Sandbox(context.settings.sandbox, readable=sources, writable=[program.parent])
+        chosen = with_libc(context, toolchain)
+        sandbox = Sandbox(
+            context.settings.sandbox,
+            readable=[*chosen.folders, *sources],
+            writable=[program.parent],
+        )
         units = [source for source in sources if source.suffix != ".h"]
         result = sandbox.run(
-            ["gcc", "-static", "-Os", "-s", "-Wall", *flags, "-o", program, *units],
+            [chosen.program("gcc"), *flags, "-o", program, *units],
             timeout=context.settings.build_timeout,
         )
         if result.returncode:
             complaint = " ".join(result.stderr.decode(errors="replace").split())
             raise InfrastructureError(
-                f"gcc cannot build a static program: {complaint}",
-                "run `sudo apt-get install gcc libc6-dev`",
+                f"{chosen.program('gcc')} cannot build a {'static ' * static}program: {complaint}",
+                f"run `{chosen.install_command}`",
             )
 
-    inputs = [*map(Path.read_bytes, sources), *map(str.encode, flags)]
+    inputs = [*map(Path.read_bytes, sources), *map(str.encode, [toolchain.identity, *flags])]
     return built_once(context, inputs, compile_to)
+
+
+def with_libc(context: Context, toolchain: Toolchain) -> Toolchain:
+    """The toolchain that builds a guest's programs: the one given if it can, else Debian's."""
+    for each in toolchain.for_programs:
+        if library_of(context.settings.sandbox, each, "libc.a"):
+            return each
+    raise InfrastructureError(
+        f"there is no compiler with a static C library for {toolchain.architecture}",
+        f"run `{toolchain.install_command}`",
+    )
+
+
+def library_of(sandbox_kind: str, toolchain: Toolchain, name: str) -> Path | None:
+    """Where the compiler finds a library, if both exist."""
+    if not toolchain.find("gcc"):
+        return None
+    question = [toolchain.program("gcc"), f"-print-file-name={name}"]
+    answer = Sandbox(sandbox_kind, readable=toolchain.folders).run(question, timeout=60)
+    path = Path(os.path.normpath(os.fsdecode(answer.stdout.strip())))
+    return path if path.is_absolute() and not answer.returncode else None

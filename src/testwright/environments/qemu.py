@@ -31,7 +31,7 @@ class Qemu:
         if not shutil.which(plan.machine.emulator, path=SYSTEM_PATH):
             raise InfrastructureError(
                 f"{plan.machine.emulator} is not installed",
-                f"run `sudo apt-get install {plan.machine.emulator_package}`",
+                f"run `sudo apt-get install {plan.machine.packages.emulator}`",
             )
         with contextlib.ExitStack() as stack:
             self.console = stack.enter_context(contextlib.closing(Console()))

@@ -14,6 +14,7 @@ import structlog
 
 from testwright import process
 from testwright.environments.sandbox import Sandbox
+from testwright.environments.toolchain import HOST, Toolchain
 from testwright.errors import InfrastructureError
 from testwright.kernel.build.mirror import Mirror, differing, listing_with
 from testwright.kernel.build.recipe import BuildOptions, Recipe, digest, overlay
@@ -33,6 +34,7 @@ class Kernel:
     """A built kernel's files, linked into a folder that the cache cannot take away."""
 
     folder: Path
+    toolchain: Toolchain = HOST
 
     @property
     def image(self) -> Path:
@@ -106,7 +108,7 @@ class Builder:
             if not (entry / "done").exists():
                 self._build(recipe, entry, name, keep_objects=False)
             shutil.copytree(entry, destination, copy_function=os.link, dirs_exist_ok=True)
-        return Kernel(destination)
+        return Kernel(destination, Toolchain(architecture=self.options.architecture))
 
     def objects(self, recipe: Recipe, name: str, *, trusted: bool) -> str:
         """Build and keep the objects, for later builds to start from. Returns the warnings."""
