@@ -1,14 +1,16 @@
 """The answer to a check of any subject. Its JSON form is a public interface."""
 
 from collections import Counter
-from collections.abc import Iterable
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from testwright.records.explanation import Explanation
+from testwright.records.matrix import Matrix, Spread
+from testwright.records.verdict import EXIT_STATUS as EXIT_STATUS
+from testwright.records.verdict import Verdict as Verdict
+from testwright.records.verdict import worst as worst
 
-Verdict = Literal["regression", "changed", "error", "inconclusive", "pass"]
 ReasonCode = Literal["not-built", "not-reached", "unmeasurable", "budget", "flaky"]
 TestType = Literal["unit", "integration", "fuzz", "performance", "security"]
 FindingKind = Literal[
@@ -24,19 +26,6 @@ FindingKind = Literal[
     "warning",  # a compiler warning that is new in head
     "precondition",  # head differs only for input that no caller was shown to supply
 ]
-
-# In order of precedence: the first that applies wins.
-EXIT_STATUS: dict[Verdict, int] = {
-    "regression": 1,
-    "changed": 1,
-    "error": 4,
-    "inconclusive": 3,
-    "pass": 0,
-}
-
-
-def worst(verdicts: Iterable[Verdict]) -> Verdict:
-    return min(verdicts, key=list(EXIT_STATUS).index, default="pass")
 
 
 class Finding(BaseModel):
@@ -62,6 +51,7 @@ class Finding(BaseModel):
     fix: str | None = Field(default=None, description="The command that looks for a fix.")
     evidence: dict[str, str] = Field({}, description="Paths of logs and machine state, by name.")
     explanation: Explanation | None = None
+    spread: Spread | None = Field(default=None, description="In a matrix: where it shows.")
 
 
 class Reason(BaseModel):
@@ -198,6 +188,7 @@ class CheckResult(BaseModel):
     run_id: str
     verdict: Verdict
     summary: str = Field("", description="The verdict in one sentence.")
+    architecture: str | None = Field(default=None, description="Of the kernel that was tested.")
     reasons: list[Reason] = []
     findings: list[Finding] = []
     tests: Tests = Tests()
@@ -207,6 +198,7 @@ class CheckResult(BaseModel):
     change: ChangeSummary = ChangeSummary()
     functions: list[TestedFunction] = []
     commits: list[CommitVerdict] = Field([], description="One for each step of a series.")
+    matrix: Matrix | None = None
     notes: list[str] = []
     suite: list[str] = Field([], description="Paths of the generated tests.")
     artifacts: dict[str, str] = Field(

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 from testwright.formats.junit import Case, write
 from testwright.records.check import CheckResult, Finding, TestResult
+from testwright.records.matrix import Cell
 from testwright.reports.outline import entry, fails, gravest_first, place
 
 
 def render(result: CheckResult) -> str:
     cases = [
         *_verdict(result),
+        *map(_target, result.matrix.cells if result.matrix else ()),
         *map(_finding, gravest_first(result.findings)),
         *(_test(test, result.findings) for test in result.tests.results),
     ]
@@ -31,6 +33,13 @@ def _verdict(result: CheckResult) -> Iterator[Case]:
     elif not any(map(fails, result.findings)):  # otherwise the findings are the failures
         yield Case("check", "verdict", "failure", message, text)
     yield from (Case("not tested", name, "skipped", why) for name, why in reasons)
+
+
+def _target(cell: Cell) -> Case:
+    message = f"{cell.verdict}: {cell.summary}"
+    if cell.verdict in ("regression", "changed"):
+        return Case("targets", cell.target, "failure", message)
+    return Case("targets", cell.target, "pass" if cell.verdict == "pass" else "error", message)
 
 
 def _finding(finding: Finding) -> Case:

@@ -25,6 +25,9 @@ def render_outline(report: Outline) -> str:
     if report.commits:
         commits = (f"- **{commit.label}** {prose(commit.value)}" for commit in report.commits)
         blocks += ["**Commits**", "\n".join(commits)]
+    for grid in report.grids:
+        rows = (f"- **{row.verdict}** {_described(grid.heads, row.cells)}" for row in grid.rows)
+        blocks += [f"**{grid.title}**", "\n".join(rows)]
     for finding in report.findings:
         blocks += _finding(finding)
     for section in report.sections:
@@ -32,6 +35,12 @@ def render_outline(report: Outline) -> str:
     if report.command:
         blocks += ["**Repeat**", fenced(report.command, "sh")]
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _described(heads: list[str], cells: list[str]) -> str:
+    (_, name), *facts = zip(heads, cells, strict=True)
+    told = (f"{head.lower()}: {prose(cell)}" for head, cell in facts if cell not in ("", "-"))
+    return " · ".join([prose(name), *told])
 
 
 def _finding(finding: Entry) -> Iterator[str]:

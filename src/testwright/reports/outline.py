@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import get_args
 
 from testwright.formats.text import safe_line, safe_lines
@@ -18,6 +18,7 @@ from testwright.records.check import (
     Tests,
     TestType,
 )
+from testwright.reports.grids import Grid, grids, spread_in_words
 from testwright.reports.triage_insights import insights
 
 _LONGEST_VALUE = 400
@@ -63,6 +64,7 @@ class Outline:
     findings: list[Entry]
     sections: list[Section]
     command: str
+    grids: list[Grid] = field(default_factory=list)
 
 
 def outline(result: CheckResult, *, rows: int | None = None, detail: int | None = None) -> Outline:
@@ -92,6 +94,7 @@ def outline(result: CheckResult, *, rows: int | None = None, detail: int | None 
         findings=[entry(finding, detail) for finding in findings[:rows]],
         sections=[section for section in sections if section],
         command=safe_line(result.command),
+        grids=grids(result.matrix) if result.matrix else [],
     )
 
 
@@ -114,6 +117,7 @@ def entry(finding: Finding, detail: int | None = None) -> Entry:
     first, *further = finding.input.split("\n") if finding.input is not None else [None]
     answers = [("input", first), *(("then", line) for line in further)]
     answers += [("base", finding.base), ("head", finding.head)]
+    answers += spread_in_words(finding.spread) if finding.spread else []
     if detail:
         answers = [(label, value and shorten(value)) for label, value in answers]
     where = place(finding.file, finding.line, finding.function)
@@ -176,6 +180,7 @@ def _change(result: CheckResult) -> str:
     change = result.change
     size = [counted(len(change.files), "file")] if change.files else []
     size += [f"impact {change.impact}"] if size and change.impact else []
+    size += [result.architecture] if result.architecture else []
     about = ", ".join([*size, f"run {result.run_id}"])
     return safe_line(f"{change.title} ({about})" if change.title else about)
 

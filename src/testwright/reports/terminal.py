@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from testwright.records.check import CheckResult
+from testwright.reports.grids import Grid
 from testwright.reports.outline import Entry, Fact, Outline, Section, outline
 
 _ROWS = 10
@@ -51,6 +52,9 @@ def _lines(report: Outline) -> Iterator[Text]:
         for commit in report.commits:
             badge = _badge(commit.label, commit.label.ljust(width))
             yield Text.assemble("  ", badge, "  ", commit.value)
+    for grid in report.grids:
+        yield Text()
+        yield from _grid(grid)
     for finding in report.findings:
         yield Text()
         yield from _finding(finding)
@@ -80,6 +84,16 @@ def _finding(finding: Entry) -> Iterator[Text]:
     yield from map(labelled, finding.facts)
     yield from (Text.assemble(("  | ", "dim"), line) for line in finding.detail)
     yield from map(labelled, finding.insights + finding.pointers)
+
+
+def _grid(grid: Grid) -> Iterator[Text]:
+    table = [["Verdict", *grid.heads], *([row.verdict, *row.cells] for row in grid.rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
+    heads, *rows = (list(map(_pad, row, widths)) for row in table)
+    yield Text(grid.title, "bold")
+    yield Text("  " + "  ".join(heads), "dim")
+    for verdict, *cells in rows:
+        yield Text.assemble("  ", _badge(verdict.rstrip(), verdict), "  ", "  ".join(cells))
 
 
 def _section(section: Section) -> Iterator[Text]:

@@ -1,0 +1,31 @@
+"""The cells of a matrix as CSV, one to a row."""
+
+import csv
+import io
+
+from testwright.formats.text import safe_line
+from testwright.records.check import CheckResult
+from testwright.records.matrix import Cell
+
+_FIRST = ("target", "verdict")
+_COLUMNS = [*_FIRST, *(name for name in Cell.model_fields if name not in _FIRST)]
+_FORMULA_SIGNS = ("=", "+", "-", "@")
+
+
+def render(result: CheckResult) -> str:
+    sheet = io.StringIO()
+    writer = csv.writer(sheet)
+    writer.writerow(_COLUMNS)
+    for cell in result.matrix.cells if result.matrix else ():
+        writer.writerow(_text(getattr(cell, name)) for name in _COLUMNS)
+    return sheet.getvalue()
+
+
+def _text(value: object) -> str:
+    if isinstance(value, dict):
+        value = [f"{name}={each}" for name, each in value.items()]
+    if isinstance(value, list):
+        value = " ".join(value)
+    text = safe_line("" if value is None else str(value))
+    # A spreadsheet would run it.
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_SIGNS) else text
