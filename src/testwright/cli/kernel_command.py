@@ -50,6 +50,13 @@ def _flags(
     head: Annotated[
         str | None, option("--head", CHANGE, "With --base; else the working tree.", "REV")
     ] = None,
+    arch: Annotated[
+        str | None,
+        option("--arch", BUILD, "x86_64, arm64 or riscv64; else that of the change.", "NAME"),
+    ] = None,
+    cross_compile: Annotated[
+        str | None, option("--cross-compile", BUILD, "Build the kernel with PREFIXgcc.", "PREFIX")
+    ] = None,
     defconfig: Annotated[
         str | None, option("--defconfig", BUILD, "Start from this make target.", "NAME")
     ] = None,
@@ -74,14 +81,23 @@ def _flags(
         list[str] | None,
         option("--copy", GUEST, "Put a file or folder in the guest.", "SRC[:DEST]"),
     ] = None,
+    dtb: Annotated[
+        Path | None, option("--dtb", GUEST, "Boot with this .dtb, or this .dts of TREE.", "FILE")
+    ] = None,
+    memory_dump: Annotated[
+        bool, option("--memory-dump", GUEST, "Keep the memory of a guest that crashes.")
+    ] = False,
 ) -> "KernelFlags":
     from testwright.cli.kernel_flags import KernelFlags
+    from testwright.records.platform import Platform
 
     return KernelFlags(
         tree=tree,
         patches=patch or [],
         base=base,
         head=head,
+        architecture=arch,
+        cross_compile=cross_compile,
         defconfig=defconfig,
         config=config,
         fragments=fragment or [],
@@ -90,4 +106,6 @@ def _flags(
         sandbox=sandbox and sandbox.value,
         rootfs=rootfs,
         copies=copy or [],
+        dtb=dtb,
+        platform=Platform(memory_dump=memory_dump),
     )

@@ -17,7 +17,7 @@ from testwright.errors import TestwrightError, UsageError
 from testwright.formats.text import safe_line
 from testwright.kernel import session
 from testwright.kernel.build.builder import Builder
-from testwright.kernel.build.recipe import BuildOptions, Recipe
+from testwright.kernel.build.recipe import Recipe
 from testwright.kernel.build.workspace import BuildFailure
 from testwright.kernel.execute.machine import Machine
 from testwright.kernel.replay import REPLAY_FILE, Replay
@@ -64,24 +64,25 @@ def _run(
     timeout: float | None,
     gdb_port: int | None,
 ) -> int:
-    settings, options = flags.settings(), flags.options()
+    settings = flags.settings()
     replay = _replay_of(settings, finding_id) if finding_id else None
-    if replay and options != BuildOptions():
+    if replay and not flags.builds_as(replay):
         raise UsageError("--finding builds as its check did", "leave out the flags of the build")
-    options = replay.options if replay else options
     flags, command = with_program(flags, command)
-    userland = flags.userland()
     if timeout is None and command:
         timeout = settings.test_timeout
 
     def work(machine: Machine) -> int:
         return machine.guest.attach(command, timeout=timeout or None)
 
-    with open_context(settings) as context, Builder(context, options) as builder:
-        recipe = _recipe(builder, flags, finding_id, replay, on)
-        if replay:
-            return session.replay_in_guest(builder, recipe, userland, gdb_port, replay)
-        return session.in_guest(builder, recipe, userland, gdb_port, work)
+    with open_context(settings) as context:
+        flags = flags.settled(context)
+        userland = flags.userland(replay)
+        with Builder(context, replay.options if replay else flags.options()) as builder:
+            recipe = _recipe(builder, flags, finding_id, replay, on)
+            if replay:
+                return session.replay_in_guest(builder, recipe, userland, gdb_port, replay)
+            return session.in_guest(builder, recipe, userland, gdb_port, work)
 
 
 def _recipe(

@@ -33,6 +33,10 @@ class Board(BaseModel, frozen=True, extra="forbid"):
 
 
 class KernelFacts(BaseModel, frozen=True, extra="forbid"):
+    title: str
+    """Its name in a sentence."""
+    aliases: list[str] = []
+    """Further names that `--arch` takes, among them the first word of its compilers' prefixes."""
     make_arch: str
     source_arch: str
     """Its folder under `arch/`."""
@@ -42,6 +46,10 @@ class KernelFacts(BaseModel, frozen=True, extra="forbid"):
     """What a guest cannot do without. It wins over a user's configuration."""
     small_config: str = ""
     """Its part of the default kernel."""
+
+    @property
+    def a_kernel(self) -> str:
+        return f"{'an' if self.title[0] in 'aeioux' else 'a'} {self.title} kernel"
 
 
 class Packages(BaseModel, frozen=True, extra="forbid"):
@@ -90,3 +98,17 @@ def load_machine(architecture: str = HOST_ARCHITECTURE) -> Machine:
         )
     facts = tomllib.loads((MACHINES / f"{architecture}.toml").read_text(encoding="utf-8"))
     return Machine.model_validate(facts)
+
+
+def find_architecture(word: str) -> str | None:
+    """By its name or an alias."""
+    names = {n: (n, *load_machine(n).kernel.aliases) for n in architectures()}
+    return next((name for name, known in names.items() if word.lower() in known), None)
+
+
+def architecture_named(word: str) -> str:
+    if name := find_architecture(word):
+        return name
+    raise UsageError(
+        f"there is no architecture {word[:80]!r}", f"use one of {', '.join(architectures())}"
+    )

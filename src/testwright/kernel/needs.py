@@ -9,7 +9,9 @@ from pathlib import Path
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
 
+from testwright.environments.machine import load_machine
 from testwright.environments.sandbox import SYSTEM_PATH
+from testwright.environments.toolchain import HOST, Toolchain
 from testwright.errors import InfrastructureError
 
 
@@ -92,9 +94,26 @@ def install_command(needs: Iterable[Need]) -> str:
     return f"sudo apt-get install {' '.join(dict.fromkeys(need.package for need in needs))}"
 
 
-def require(llvm: bool = False) -> None:
+def for_architecture(architecture: str) -> tuple[Need, ...]:
+    """Beyond `REQUIRED`. Debian's compiler builds the guest's programs, even beside an SDK."""
+    machine = load_machine(architecture)
+    if not (prefix := machine.kernel.cross_compile):
+        return ()
+    triple = prefix.removesuffix("-")
+    return (
+        _programs(f"{prefix}gcc", machine.packages.compiler),
+        Need(
+            f"static libc for {architecture}",
+            machine.packages.libc,
+            functools.partial(_in_usr, f"{triple}/lib/libc.a", f"lib/{triple}/libc.a"),
+        ),
+        _programs(machine.emulator, machine.packages.emulator),
+    )
+
+
+def require(llvm: bool = False, toolchain: Toolchain = HOST) -> None:
     """Name all that is missing at once. The sandbox speaks for itself when it is first used."""
-    needs = REQUIRED + FOR_LLVM if llvm else REQUIRED
+    needs = REQUIRED + for_architecture(toolchain.architecture) + (FOR_LLVM if llvm else ())
     if missing := [need for need in needs if not need.present()]:
         raise InfrastructureError(
             f"this machine lacks {', '.join(need.name for need in missing)}",

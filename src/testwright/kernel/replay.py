@@ -9,6 +9,7 @@ from testwright.kernel.build.recipe import BuildOptions, Recipe
 from testwright.kernel.scenes.scene import Scene
 from testwright.kernel.sides import Side
 from testwright.kernel.source import Snapshot
+from testwright.records.platform import Platform
 
 REPLAY_FILE = "replay.json"
 
@@ -45,3 +46,4 @@ class Replay(BaseModel):
     """Of one run, if the user chose it."""
     signature: str | None = None
     """Of the failure, if a bisection sought it."""
+    platform: Platform = Platform()

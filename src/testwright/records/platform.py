@@ -25,3 +25,7 @@ class Platform(BaseModel, frozen=True, extra="forbid"):
     """The artifact key of a device tree blob, or the path of a `.dts` in the kernel's tree."""
     memory_dump: bool = False
     board: LabBoard | None = None
+
+    def for_replay(self) -> "Platform":
+        """A dump is asked for anew each time."""
+        return self.model_copy(update={"memory_dump": False})

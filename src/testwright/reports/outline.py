@@ -180,7 +180,7 @@ def _change(result: CheckResult) -> str:
     change = result.change
     size = [counted(len(change.files), "file")] if change.files else []
     size += [f"impact {change.impact}"] if size and change.impact else []
-    size += [result.architecture] if result.architecture else []
+    size += [result.architecture] if result.architecture not in (None, "x86_64") else []
     about = ", ".join([*size, f"run {result.run_id}"])
     return safe_line(f"{change.title} ({about})" if change.title else about)
 

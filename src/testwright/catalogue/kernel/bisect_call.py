@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from testwright.catalogue.kernel.bisect_plan import Bisecting, plan_bisection
-from testwright.catalogue.kernel.calls import project_of
+from testwright.catalogue.kernel.calls import project_of, target_of
 from testwright.catalogue.kernel.confinement import locate_file, locate_test, locate_tree
 from testwright.catalogue.kernel.subject import Subject
 from testwright.errors import UsageError
@@ -18,7 +18,7 @@ from testwright.tool import Context
 if TYPE_CHECKING:
     from testwright.catalogue.kernel.bisect_tool import BisectInput
 
-_FLAG = re.compile(r"(?<!\S)--(log|signature|config|defconfig|fragment)\b")
+_FLAG = re.compile(r"(?<!\S)--(log|signature|config|defconfig|fragment|arch|dtb)\b")
 
 
 def admit(given: "BisectInput", reach: Reach) -> None:
@@ -44,6 +44,7 @@ def _read(given: "BisectInput", reach: Reach) -> tuple[Subject, Bisecting]:
         llvm=given.llvm,
         detectors=given.detectors,
         project=project_of(tree),
+        **target_of(given, tree, reach),
     )
     plain = {"good", "bad", "command", "signature", "confidence", "timeout", "cpus"}
     return subject, Bisecting(

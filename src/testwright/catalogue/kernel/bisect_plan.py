@@ -14,7 +14,6 @@ from testwright.kernel.bisect.case import Case, varied
 from testwright.kernel.bisect.commits import Commits
 from testwright.kernel.bisect.symptoms import OF_A_TEST
 from testwright.kernel.build.configure import check_defconfig
-from testwright.kernel.build.recipe import BuildOptions
 from testwright.kernel.crashes import scan_log
 from testwright.kernel.execute.machine import Userland
 from testwright.kernel.execute.witness import HANG_TIMEOUT
@@ -70,6 +69,7 @@ class Bisecting:
 def plan_bisection(subject: Subject, wanted: Bisecting, context: Context) -> Plan:
     """Bad input is refused here, before anything is built."""
     wanted.check()
+    subject = subject.settled(context)
     userland, commits = subject.userland(), Commits(subject.tree)
     good, bad = commits.ends(wanted.good, wanted.bad)
     question = Question(good=good, bad=bad, confidence=wanted.confidence)
@@ -122,11 +122,12 @@ def _case_of_finding(
         raise UsageError(
             f"finding {finding.id} is a {finding.kind}, and has nothing to run", "give a reproducer"
         )
-    if subject.options() != BuildOptions() or wanted.cpus != 1:
+    replay = Replay.model_validate_json(Path(finding.evidence[REPLAY_FILE]).read_bytes())
+    if not subject.builds_as(replay) or wanted.cpus != 1:
         raise UsageError(
             "--finding builds and boots as its check did", "leave out --cpus and the build's flags"
         )
-    replay = Replay.model_validate_json(Path(finding.evidence[REPLAY_FILE]).read_bytes())
+    userland = subject.userland(replay)
     generated = any(recipe.appendices for recipe in replay.recipes.values())
     if not wanted.log and not wanted.signature:
         question.signature = replay.signature or _signature_of_finding(finding, replay)

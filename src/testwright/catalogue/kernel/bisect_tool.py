@@ -2,9 +2,9 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import Field, model_validator
 
-from testwright.catalogue.kernel.inputs import Text, Texts
+from testwright.catalogue.kernel.inputs import TargetInput, Text, Texts
 from testwright.catalogue.kernel.tools import ONE_KERNEL
 from testwright.records.bisection import (
     DEFAULT_CONFIDENCE,
@@ -17,7 +17,7 @@ from testwright.records.reach import Reach
 from testwright.tool import Context, Tool
 
 
-class BisectInput(BaseModel, extra="forbid"):
+class BisectInput(TargetInput):
     tree: Text = Field(description="The path of a Linux git checkout.")
     good: Text = Field(description="A commit that does not have the failure.")
     bad: Text = Field("HEAD", description="A commit that has it.")

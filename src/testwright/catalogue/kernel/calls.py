@@ -6,11 +6,13 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from testwright.catalogue.kernel import coverage_steps, guest_command
 from testwright.catalogue.kernel.answers import CommandOutcome
 from testwright.catalogue.kernel.check_plan import Check, Search, read_check
 from testwright.catalogue.kernel.confinement import (
+    locate_compiler,
     locate_file,
     locate_patches,
     locate_test,
@@ -25,11 +27,13 @@ from testwright.catalogue.kernel.inputs import (
     RunInput,
     SearchInput,
     StressInput,
+    TargetInput,
 )
 from testwright.catalogue.kernel.subject import Subject
 from testwright.config import PROJECT_FILE, choices
 from testwright.errors import UsageError
 from testwright.records.plan import Plan
+from testwright.records.platform import Platform
 from testwright.records.reach import Reach
 from testwright.tool import Context
 
@@ -37,7 +41,8 @@ _FIELDS = {
     "--patch": "patches",
     "--fragment": "fragments",
     "--target": "targets",
-    **{f"--{name}": name for name in ("base", "head", "config", "defconfig")},
+    "--cross-compile": "cross_compile",
+    **{f"--{name}": name for name in ("base", "head", "config", "defconfig", "arch", "dtb")},
 }
 _FLAG = re.compile(rf"(?<!\S)(?:{'|'.join(_FIELDS)})\b")
 
@@ -93,11 +98,26 @@ def _subject(given: KernelInput, reach: Reach) -> Iterator[Subject]:
                 llvm=given.llvm,
                 detectors=given.detectors if isinstance(given, SearchInput) else (),
                 project=project_of(tree),
+                **target_of(given, tree, reach),
             )
         except UsageError as error:
             words = (each.replace(f"{scratch}/", "") for each in (error.cause, error.cure))
             reworded = (_FLAG.sub(lambda flag: f"`{_FIELDS[flag[0]]}`", each) for each in words)
             raise type(error)(*reworded) from None
+
+
+def target_of(given: TargetInput, tree: Path, reach: Reach) -> dict[str, Any]:
+    """As fields of a `Subject`."""
+    dtb = None
+    if given.dtb:
+        dtb = reach.locate(tree / given.dtb) if given.dtb.endswith(".dts") else None
+        dtb = dtb or locate_file(given.dtb, reach)
+    return {
+        "architecture": given.arch,
+        "cross_compile": given.cross_compile and locate_compiler(given.cross_compile, reach),
+        "dtb": dtb,
+        "platform": Platform(memory_dump=given.memory_dump),
+    }
 
 
 def project_of(tree: Path) -> dict[str, float]:

@@ -26,11 +26,13 @@ from testwright.kernel.selftests.user_tests import read_user_tests
 from testwright.kernel.source import KeptSource, Revision, keep_source, open_source, snapshot_of
 from testwright.kernel.stress.campaign import DEFAULT_BUDGET, DISTURBANCES, Effort
 from testwright.records.plan import Plan
+from testwright.records.platform import Platform
 from testwright.tool import Context, Tool
 
 _LONGEST_BUDGET = 7 * 24 * 3600
 _MOST_CPUS = 8
 _SELFTESTS_SHARE = 0.25
+_FIRST_OPTIONS = ("defconfig", "config", "fragments", "llvm", "make_arguments", "detectors")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,7 +93,14 @@ class Check(BaseModel):
     """The patches or commits of a series that is judged as a whole."""
 
     def background(self) -> Background:
-        setup = self.model_dump_json(include={"options", "project", "scenes", "tests"})
+        # Stored histories hold this key, so a later option counts only where it is used.
+        used = self.options.model_dump(exclude_defaults=True)
+        options = dict.fromkeys([*_FIRST_OPTIONS, *used], True)
+        setup = self.model_dump_json(
+            include={"options": options, "project": True, "scenes": True, "tests": True}
+        )
+        if (platform := self.userland.platform.for_replay()) != Platform():
+            setup += platform.model_dump_json(exclude_defaults=True)
         known = not (self.userland.rootfs or self.userland.copies)  # their content has no key
         return Background(
             tree=self.policy.tree,
@@ -102,12 +111,15 @@ class Check(BaseModel):
 
 def read_check(subject: Subject, search: Search, context: Context) -> Check:
     """Bad input is refused here, before anything is built."""
-    options, userland = subject.options(), subject.userland()
     effort, scenes = search.effort(), load_scenes(search.scenes)
+    search.require_fit(subject)
+    subject = subject.settled(context, uncommitted=not search.targets)
+    if search.targets:
+        subject = subject.aimed_at([each.partition(":")[0] for each in search.targets])
+    options, userland = subject.options(), subject.userland()
     if search.cpus > 2:
         fragments = (f"CONFIG_NR_CPUS={search.cpus}", *options.fragments)
         options = options.model_copy(update={"fragments": fragments})
-    search.require_fit(subject)
     series = []
     if search.targets:
         tree = snapshot_of(subject.tree, context.cache)
@@ -192,7 +204,8 @@ class CheckSteps(Steps):
         )
         self._judged.append(facts["change"])
         confirmed = {**facts, "confirmation": confirmation}
-        return self._add(step.JUDGE, facts=confirmed, policy=self._check.policy)
+        platform = self._check.userland.platform.for_replay()
+        return self._add(step.JUDGE, facts=confirmed, policy=self._check.policy, platform=platform)
 
     def combine(self, verdicts: Sequence[Marker]) -> Marker:
         return self.add(

@@ -34,6 +34,7 @@ from testwright.kernel.stress.record import Stress
 from testwright.kernel.stress.step import stress
 from testwright.kernel.survey.survey import Survey, survey
 from testwright.records.check import CheckResult
+from testwright.records.platform import Platform
 from testwright.tool import Context, Tool
 
 
@@ -83,6 +84,7 @@ class RunPrograms(Job):
 class Judge(Job):
     facts: Facts
     policy: Policy
+    platform: Platform = Platform()
 
 
 class Combine(BaseModel):
@@ -213,7 +215,7 @@ JUDGE = building_step(
     "Give the verdict on one change.",
     Judge,
     CheckResult,
-    lambda builder, job: judge(builder, job.facts, job.policy),
+    lambda builder, job: judge(builder, job.facts, job.policy, job.platform),
 )
 COMBINE = Tool(
     "kernel.combine",

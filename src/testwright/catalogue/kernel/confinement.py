@@ -8,6 +8,7 @@ from pathlib import Path
 from testwright.analysis import accepted
 from testwright.config import PROJECT_FILE
 from testwright.environments.libraries import read_linkage
+from testwright.environments.toolchain import Toolchain
 from testwright.errors import UsageError
 from testwright.formats.names import shown
 from testwright.git.checkout import Checkout
@@ -56,6 +57,18 @@ def locate_patches(given: str, reach: Reach) -> list[Path]:
         return [locate_file(given, reach)]
     reach.locate(place / "series")
     return [locate_file(file, reach) for file in files_in(place)]
+
+
+@_refusing_unreadable()
+def locate_compiler(prefix: str, reach: Reach) -> str:
+    """A build sees the whole of its installation. A bare name is left to the machine's PATH."""
+    if "/" not in prefix:
+        return prefix
+    folder, _, name = prefix.rpartition("/")
+    located = f"{reach.locate(folder or '/')}/{name}"
+    for installation in Toolchain(cross_compile=located).folders:
+        reach.locate(installation)
+    return located
 
 
 @_refusing_unreadable()

@@ -53,6 +53,9 @@ def _importing(subject: Subject, wanted: Measuring, context: Context) -> tuple[S
 
 
 def _measuring(subject: Subject, wanted: Measuring, context: Context) -> tuple[Steps, Marker]:
+    subject = subject.settled(context, uncommitted=not wanted.paths)
+    if wanted.paths and not subject.names_a_change:
+        subject = subject.aimed_at([f"{path}/" for path in wanted.paths])
     options, userland, scenes = subject.options(), subject.userland(), load_scenes(wanted.scenes)
     if wanted.paths and not subject.names_a_change:
         revision, head, notes = None, snapshot_of(subject.tree, context.cache), []

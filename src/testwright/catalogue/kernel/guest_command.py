@@ -15,7 +15,7 @@ def run(
     subject: Subject, command: Sequence[str], timeout: float | None, context: Context
 ) -> CommandOutcome:
     """Raises `SubjectError` if the kernel does not build or boot."""
-    outcome = CommandOutcome()
+    outcome, subject = CommandOutcome(), subject.settled(context)
 
     def work(machine: Machine) -> int:
         try:

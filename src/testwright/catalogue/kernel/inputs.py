@@ -13,7 +13,20 @@ Scenes = Annotated[Texts, Field(description="Scene files to set too, with their 
 Seed = Annotated[int, Field(description="Another number searches in another order.")]
 
 
-class KernelInput(BaseModel, extra="forbid"):
+class TargetInput(BaseModel, extra="forbid"):
+    arch: Text | None = Field(
+        None, description="x86_64, arm64 or riscv64; else that of the change, or x86_64."
+    )
+    cross_compile: Text | None = Field(
+        None, description="What comes before gcc in the name or path of a vendor's compiler."
+    )
+    dtb: Text | None = Field(
+        None, description="The path of a .dtb to boot with, or of a .dts in the tree."
+    )
+    memory_dump: bool = Field(False, description="Keep the memory of a guest that crashes.")
+
+
+class KernelInput(TargetInput):
     tree: Text = Field(description="The path of a Linux git checkout or unpacked tarball.")
     patches: Texts = Field([], description="Paths of diffs, mails, mboxes or folders of them.")
     patch_text: str | None = Field(

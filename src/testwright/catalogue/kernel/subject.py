@@ -1,20 +1,26 @@
 """The kernel that a user points at: its tree, a change to it, and how to build and boot it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
+from testwright.catalogue.kernel.placing import device_tree_of, pick_architecture
 from testwright.config import Settings
 from testwright.environments import userland
+from testwright.environments.machine import HOST_ARCHITECTURE, architecture_named
 from testwright.environments.sandbox import bubblewrap_problem
 from testwright.errors import UsageError
-from testwright.kernel import needs, session
+from testwright.kernel import architecture, needs, session
 from testwright.kernel.build.builder import Builder
 from testwright.kernel.build.configure import check_defconfig
+from testwright.kernel.build.cross_prefix import located_prefix
 from testwright.kernel.build.recipe import BuildOptions, Recipe
 from testwright.kernel.execute.machine import Userland
 from testwright.kernel.options import format_config, parse_config
+from testwright.kernel.replay import Replay
 from testwright.kernel.source import Submission, read_submission, snapshot_of
+from testwright.records.platform import Platform
 from testwright.tool import Context
 
 _LARGEST_CONFIG = 4 * 2**20
@@ -26,6 +32,9 @@ class Subject:
     patches: Sequence[Path] = ()
     base: str | None = None
     head: str | None = None
+    architecture: str | None = None
+    """Or an alias. Else the compiler, the configuration or the change decides."""
+    cross_compile: str | None = None
     defconfig: str | None = None
     config: Path | None = None
     fragments: Sequence[Path] = ()
@@ -34,17 +43,49 @@ class Subject:
     make_arguments: Sequence[str] = ()
     rootfs: Path | None = None
     copies: Sequence[str] = ()
+    dtb: Path | None = None
+    """`settled` moves it into `platform`."""
+    platform: Platform = field(default_factory=Platform)
     project: Mapping[str, float] = field(default_factory=dict)
     """What the tree's own file sets, unless the run's settings hold that already."""
+    change: Submission | None = None
+    """Once it is read: standard input can be read only once."""
 
     @property
     def names_a_change(self) -> bool:
         return bool(self.patches or self.base or self.head)
 
+    def settled(self, context: Context, *, uncommitted: bool = False) -> Self:
+        """With its architecture picked and its device tree kept. Call it before all else.
+
+        `uncommitted` takes the tree's uncommitted work as the change, if no other is named.
+        """
+        subject, options = self, self.options()
+        if self.dtb:
+            dtb = device_tree_of(self.dtb, self.tree, context)
+            subject = replace(
+                self, dtb=None, platform=self.platform.model_copy(update={"dtb": dtb})
+            )
+        if not (self.names_a_change or uncommitted):
+            return subject
+        change, name = self.submission(context), options.architecture
+        if not self._stated_architecture(options.config):
+            name, notes = pick_architecture(change.whole, options, context)
+            change = change.model_copy(update={"notes": [*change.notes, *notes]})
+        return replace(subject, change=change, architecture=name)
+
+    def aimed_at(self, files: Sequence[str]) -> Self:
+        """With no change, the files that are to be tested pick the architecture."""
+        stated = self._stated_architecture(self.options().config)
+        return replace(self, architecture=stated or next(iter(architecture.of_files(files)), None))
+
     def options(self) -> BuildOptions:
+        config = _read_config("--config", self.config) if self.config else None
         options = BuildOptions(
+            architecture=self._stated_architecture(config) or HOST_ARCHITECTURE,
+            cross_compile=self.cross_compile and located_prefix(self.cross_compile, llvm=self.llvm),
             defconfig=self.defconfig,
-            config=self.config and _read_config("--config", self.config),
+            config=config,
             fragments=tuple(_read_config("--fragment", path) for path in self.fragments),
             llvm=self.llvm,
             make_arguments=tuple(self.make_arguments),
@@ -55,16 +96,25 @@ class Subject:
         options.check()
         return options
 
-    def userland(self) -> Userland:
+    def builds_as(self, replay: Replay) -> bool:
+        """Whether the flags leave the build to a finding. They may name its architecture."""
+        own = replay.options.architecture if self.architecture else HOST_ARCHITECTURE
+        return self.options() == BuildOptions(architecture=own)
+
+    def userland(self, replay: Replay | None = None) -> Userland:
+        """A finding runs on its own platform, as far as the flags do not say otherwise."""
+        assert not self.dtb, "the subject is not settled"
         copies = [userland.Copy.parse(each) for each in self.copies]
         userland.validate(self.rootfs, copies)
+        given = {name: value for name, value in self.platform if value}
         return Userland(
             rootfs=self.rootfs and self.rootfs.absolute(),
             copies=[(copy.source.absolute(), copy.target) for copy in copies],
+            platform=replay.platform.model_copy(update=given) if replay else self.platform,
         )
 
     def submission(self, context: Context) -> Submission:
-        return read_submission(
+        return self.change or read_submission(
             self.tree, context.cache, patches=self.patches, base=self.base, head=self.head
         )
 
@@ -79,9 +129,26 @@ class Subject:
             return session.kernel_of_change(builder, revision, wishes)
         return session.kernel_of_tree(builder, snapshot, wishes)
 
+    def _stated_architecture(self, config: str | None) -> str | None:
+        stated = {
+            "--arch": None if self.architecture is None else architecture_named(self.architecture),
+            "--cross-compile": self.cross_compile and architecture.of_prefix(self.cross_compile),
+            "--config": config and architecture.of_config(config),
+        }
+        named = {flag: name for flag, name in stated.items() if name}
+        if len(set(named.values())) > 1:
+            clash = " and ".join(f"{flag} is for {name}" for flag, name in named.items())
+            raise UsageError(clash, "make them agree")
+        if self.cross_compile and not named:
+            raise UsageError(
+                f"--cross-compile {self.cross_compile!r} does not tell its architecture",
+                "give --arch too",
+            )
+        return next(iter(named.values()), None)
+
 
 def require_tools(settings: Settings, options: BuildOptions) -> None:
-    needs.require(llvm=options.llvm)
+    needs.require(options.llvm, options.toolchain)
     if settings.sandbox != "none" and (problem := bubblewrap_problem()):
         raise problem
 

@@ -6,6 +6,7 @@ import shlex
 
 from testwright.analysis.accepted import finding_id
 from testwright.analysis.bisection.odds import CHANCE_TO_MISS, MOST_TRIES, Rate
+from testwright.kernel.architecture import id_on
 from testwright.kernel.bisect.case import Case
 from testwright.kernel.bisect.commits import Commits, recipe_of
 from testwright.kernel.build.builder import Builder
@@ -52,6 +53,7 @@ def with_finding(
     detail = texts.get("stack-trace.txt") or "\n".join(log.splitlines()[-_LINES_OF_DETAIL:])
 
     replay = case.replay.model_copy(update={"snapshots": sides, "recipes": {}})
+    replay.platform = case.userland.platform.for_replay()
     rate = Rate.of_share(sum(each.failed for each in bisection.trials), bisection.rate)
     replay.runs = 1 if failure.kind == "build" else rate.tries_for(CHANCE_TO_MISS) or MOST_TRIES
     replay.timeout, replay.signature = case.timeout, failure.signature
@@ -64,7 +66,8 @@ def with_finding(
         keys["config"] = replay.recipes["head"].config
 
     # By its title, since a rebase gives the commit another id.
-    identity = finding_id("bisect", failure.signature, guilty.title)
+    architecture = builder.options.architecture
+    identity = id_on(architecture, finding_id("bisect", failure.signature, guilty.title))
     folder, naming = f"findings/{identity}", [str(case.replay.tree), "--finding", identity]
     finding = Finding(
         id=identity,
@@ -88,6 +91,7 @@ def with_finding(
         ),
     )
     result = without_finding(builder.context.run_id, bisection)
+    result.architecture = architecture
     result.artifacts = {f"{folder}/{name}": key for name, key in keys.items()}
     if case.reproducer:
         name, key = case.reproducer

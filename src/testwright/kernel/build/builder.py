@@ -108,7 +108,7 @@ class Builder:
             if not (entry / "done").exists():
                 self._build(recipe, entry, name, keep_objects=False)
             shutil.copytree(entry, destination, copy_function=os.link, dirs_exist_ok=True)
-        return Kernel(destination, Toolchain(architecture=self.options.architecture))
+        return Kernel(destination, self.options.toolchain)
 
     def objects(self, recipe: Recipe, name: str, *, trusted: bool) -> str:
         """Build and keep the objects, for later builds to start from. Returns the warnings."""

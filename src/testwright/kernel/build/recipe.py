@@ -8,7 +8,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from testwright.environments.machine import Machine, load_machine
+from testwright.environments.machine import HOST_ARCHITECTURE, Machine, load_machine
+from testwright.environments.toolchain import Toolchain
 from testwright.errors import UsageError
 from testwright.kernel.source import Snapshot, SourceTree
 
@@ -27,7 +28,9 @@ class BuildOptions(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    architecture: str = "x86_64"
+    architecture: str = HOST_ARCHITECTURE
+    cross_compile: str | None = None
+    """In place of the prefix of Debian's compiler."""
     defconfig: str | None = None
     config: str | None = None
     fragments: tuple[str, ...] = ()
@@ -47,7 +50,7 @@ class BuildOptions(BaseModel):
             if assignment[1] in _OWN_VARIABLES:
                 raise UsageError(
                     f"--make-arg cannot set {assignment[1]}",
-                    "leave it out: the kernel is built for x86-64, in the cache",
+                    "leave it out: the kernel is built in the cache, and --arch says for what",
                 )
 
     @property
@@ -55,17 +58,27 @@ class BuildOptions(BaseModel):
         return load_machine(self.architecture)
 
     @property
+    def toolchain(self) -> Toolchain:
+        return Toolchain(architecture=self.architecture, cross_compile=self.cross_compile)
+
+    @property
+    def source_arch(self) -> str:
+        return self.machine.kernel.source_arch
+
+    @property
     def variables(self) -> list[str]:
         facts = self.machine.kernel
-        cross = [f"CROSS_COMPILE={facts.cross_compile}"] if facts.cross_compile else []
+        prefix = self.toolchain.prefix
+        cross = [f"CROSS_COMPILE={prefix}"] if prefix else []
         return [f"ARCH={facts.make_arch}", *cross, *["LLVM=1"] * self.llvm, *self.make_arguments]
 
     @property
     def toolchain_folders(self) -> list[Path]:
-        """Installations that make arguments point into, which the sandbox has to show."""
+        """What the prefix and make arguments point into, which the sandbox has to show."""
         named = re.findall(r"^\w+\+?=(/\S+)", "\n".join(self.make_arguments), re.MULTILINE)
         folders = [Path(path) if Path(path).is_dir() else Path(path).parent for path in named]
         roots = [folder.parent if folder.name == "bin" else folder for folder in folders]
+        roots += self.toolchain.folders
         return [root for root in roots if root.is_dir() and root != Path("/")]
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from testwright.analysis.accepted import ACCEPTABLE
+from testwright.kernel.architecture import id_on
 from testwright.kernel.build.builder import Builder
 from testwright.kernel.build.workspace import BuildFailure
 from testwright.kernel.generate import kunit
@@ -33,6 +34,7 @@ from testwright.records.check import (
     Verdict,
     worst,
 )
+from testwright.records.platform import Platform
 
 
 class Policy(BaseModel):
@@ -42,11 +44,13 @@ class Policy(BaseModel):
     """Advisory kinds that are to count as regressions."""
 
 
-def judge(builder: Builder, facts: Facts, policy: Policy) -> CheckResult:
+def judge(builder: Builder, facts: Facts, policy: Policy, platform: Platform) -> CheckResult:
     change, setups = facts.change, facts.execution.setups
+    architecture = builder.options.architecture
     result = CheckResult(
         run_id=builder.context.run_id,
         verdict="pass",
+        architecture=architecture,
         change=ChangeSummary(
             title=change.revision.title,
             files=change.files,
@@ -92,12 +96,13 @@ def judge(builder: Builder, facts: Facts, policy: Policy) -> CheckResult:
         result.functions = tally.functions_called(facts)
     result.reasons, result.coverage = reach.reasons, reach.coverage
     for draft in {each.finding.id: each for each in drafts + findings.of_warnings(facts)}.values():
+        draft.finding.id = id_on(architecture, draft.finding.id)
         result.findings.append(_apply(policy, draft.finding))
         if draft.finding.verdict == "inconclusive":
             place = draft.finding.model_dump(include={"file", "line", "function"})
             result.reasons.append(Reason(code="unmeasurable", detail=draft.doubt, **place))
         if draft.finding.kind != "warning":
-            _keep_files(builder, facts, policy, draft, result)
+            _keep_files(builder, facts, policy, platform, draft, result)
     result.reasons += [
         Reason(
             code="flaky",
@@ -134,6 +139,7 @@ def combine(run_id: str, steps: Sequence[CheckResult], notes: Sequence[str]) -> 
     return CheckResult(
         run_id=run_id,
         verdict=verdict,
+        architecture=decisive.architecture,
         summary=passed if verdict == "pass" else f"{decisive.change.title}: {decisive.summary}",
         commits=[CommitVerdict(title=step.change.title, verdict=step.verdict) for step in steps],
         findings=[
@@ -174,7 +180,12 @@ def _apply(policy: Policy, finding: Finding) -> Finding:
 
 
 def _keep_files(
-    builder: Builder, facts: Facts, policy: Policy, draft: Draft, result: CheckResult
+    builder: Builder,
+    facts: Facts,
+    policy: Policy,
+    platform: Platform,
+    draft: Draft,
+    result: CheckResult,
 ) -> None:
     finding, recipes = draft.finding, facts.execution.setups.recipes
     folder = f"findings/{finding.id}"
@@ -189,6 +200,7 @@ def _keep_files(
         test=draft.test,
         wishes=facts.change.wishes["head"],
         suite=draft.suite,
+        platform=platform,
     ).model_dump_json()
     finding.evidence = {
         name: _keep(builder, result, f"{folder}/{name}", text) for name, text in files.items()
