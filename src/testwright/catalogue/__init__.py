@@ -28,6 +28,7 @@ _MODULES = (
 _PARTS = (
     "kernel.steps",
     "kernel.check_steps",
+    "kernel.security_steps",
     "kernel.coverage_steps",
     "kernel.bisect_steps",
     "kernel.fix_steps",

@@ -22,6 +22,7 @@ from testwright.cli.kernel_options import (
     Markdown,
     MorePatches,
     ReplayOn,
+    Sarif,
     Scenes,
     Seed,
     Tests,
@@ -61,6 +62,7 @@ def check(
     junit: Junit = None,
     markdown: Markdown = None,
     html: Html = None,
+    sarif: Sarif = None,
     json_output: JsonFlag = False,
 ) -> int:
     """Test a change before and after, and say what broke.
@@ -73,7 +75,9 @@ def check(
     from testwright.cli.outputs import Outputs
 
     flags = flags.plus(more_patches or [], [each.value for each in detector or []])
-    outputs = Outputs(json_output=json_output, junit=junit, markdown=markdown, html=html, out=out)
+    outputs = Outputs(
+        json_output=json_output, junit=junit, markdown=markdown, html=html, sarif=sarif, out=out
+    )
     search = Search(
         scenes=scene or [],
         tests=test or [],

@@ -65,3 +65,4 @@ Detectors = Annotated[
 Junit = Annotated[Path | None, option("--junit", REPORT, "Write JUnit XML.", "FILE")]
 Markdown = Annotated[Path | None, option("--markdown", REPORT, "Write Markdown.", "FILE")]
 Html = Annotated[Path | None, option("--html", REPORT, "Write a web page.", "FILE")]
+Sarif = Annotated[Path | None, option("--sarif", REPORT, "Write SARIF.", "FILE")]

@@ -16,6 +16,7 @@ from testwright.cli.kernel_options import (
     Junit,
     Markdown,
     MorePatches,
+    Sarif,
     Scenes,
     Seed,
     option,
@@ -45,6 +46,7 @@ def stress(
     junit: Junit = None,
     markdown: Markdown = None,
     html: Html = None,
+    sarif: Sarif = None,
     json_output: JsonFlag = False,
 ) -> int:
     """Spend the whole budget on system-call programs, injected faults, leak scans and races.
@@ -66,5 +68,7 @@ def stress(
         disturbances=[each.value for each in inject or []],
         cpus=cpus,
     )
-    outputs = Outputs(json_output=json_output, junit=junit, markdown=markdown, html=html, out=out)
+    outputs = Outputs(
+        json_output=json_output, junit=junit, markdown=markdown, html=html, sarif=sarif, out=out
+    )
     return kernel_check.check(flags, outputs, search)

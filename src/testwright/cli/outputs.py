@@ -35,13 +35,14 @@ class Outputs(Destination):
     junit: Target | None = None
     markdown: Target | None = None
     html: Target | None = None
+    sarif: Target | None = None
     csv: Target | None = None
     out: Target | None = None
 
     @property
     def reports(self) -> dict[str, Path]:
         """By the name of their flag, which is also that of their module in `reports`."""
-        wanted = {"junit": self.junit, "markdown": self.markdown, "html": self.html}
+        wanted = {name: getattr(self, name) for name in ("junit", "markdown", "html", "sarif")}
         wanted["csv"] = self.csv
         return {name: path for name, path in wanted.items() if path}
 

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from testwright.records.explanation import Explanation
+from testwright.records.security import Scan, Security
 from testwright.records.matrix import Matrix, Spread
 from testwright.records.verdict import EXIT_STATUS as EXIT_STATUS
 from testwright.records.verdict import Verdict as Verdict
@@ -24,6 +25,7 @@ FindingKind = Literal[
     "behaviour",  # head answers differently
     "fixed",  # base fails and head works
     "warning",  # a compiler warning that is new in head
+    "static",  # a rule matches the source; nothing ran
     "precondition",  # head differs only for input that no caller was shown to supply
 ]
 
@@ -51,6 +53,8 @@ class Finding(BaseModel):
     fix: str | None = Field(default=None, description="The command that looks for a fix.")
     evidence: dict[str, str] = Field({}, description="Paths of logs and machine state, by name.")
     explanation: Explanation | None = None
+    rule: str | None = Field(default=None, description="For `static`: the rule that matched.")
+    security: Security | None = Field(default=None, description="If it shows a weakness.")
     spread: Spread | None = Field(default=None, description="In a matrix: where it shows.")
 
 
@@ -195,6 +199,7 @@ class CheckResult(BaseModel):
     coverage: Coverage = Coverage()
     search: Search = Search()
     proposals: Proposals = Proposals()
+    scan: Scan | None = Field(default=None, description="If the source was scanned.")
     change: ChangeSummary = ChangeSummary()
     functions: list[TestedFunction] = []
     commits: list[CommitVerdict] = Field([], description="One for each step of a series.")

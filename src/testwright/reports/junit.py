@@ -72,7 +72,7 @@ def _test(test: TestResult, findings: list[Finding]) -> Case:
 
 def _findings_about(test: TestResult, findings: list[Finding]) -> list[Finding]:
     """Those that fit it best. A fault is reported once, for one of the tests that show it."""
-    from_tests = [each for each in findings if each.kind not in ("warning", "fixed")]
+    from_tests = [each for each in findings if each.kind not in ("warning", "static", "fixed")]
     names = {test.input, test.name, f"{test.suite}.{test.name}"} - {None}
     return (
         [each for each in from_tests if each.input in names]

@@ -19,6 +19,8 @@ from testwright.records.check import (
     TestType,
 )
 from testwright.reports.grids import Grid, grids, spread_in_words
+from testwright.records.security import Scan
+from testwright.reports.security_words import exploitability, security_insights
 from testwright.reports.triage_insights import insights
 
 _LONGEST_VALUE = 400
@@ -67,7 +69,9 @@ class Outline:
     grids: list[Grid] = field(default_factory=list)
 
 
-def outline(result: CheckResult, *, rows: int | None = None, detail: int | None = None) -> Outline:
+def outline(
+    result: CheckResult, *, rows: int | None = None, detail: int | None = None, metrics: bool = True
+) -> Outline:
     """With `rows`, lists are cut to that many; with `detail`, each finding's to that many lines."""
     findings = gravest_first(result.findings)
     left_out = findings[rows:] if rows else []
@@ -77,10 +81,12 @@ def outline(result: CheckResult, *, rows: int | None = None, detail: int | None 
     ]
     sections = [
         _findings_left_out(left_out),
+        _security(findings, rows),
         _section("Not tested", reasons, rows, code_columns=(1,)),
         _coverage(result.coverage, rows),
         _section("Functions tested", map(_function, result.functions), rows, code_columns=(0, 1)),
         _search(result.search),
+        _scan(result.scan, rows),
         _proposals(result.proposals),
         _tests(result.tests, rows),
         _section("Generated suite", ([path] for path in result.suite), rows, code_columns=(0,)),
@@ -91,7 +97,7 @@ def outline(result: CheckResult, *, rows: int | None = None, detail: int | None 
         summary=safe_line(result.summary),
         change=_change(result),
         commits=[Fact(commit.verdict, safe_line(commit.title)) for commit in result.commits],
-        findings=[entry(finding, detail) for finding in findings[:rows]],
+        findings=[entry(finding, detail, metrics=metrics) for finding in findings[:rows]],
         sections=[section for section in sections if section],
         command=safe_line(result.command),
         grids=grids(result.matrix) if result.matrix else [],
@@ -104,7 +110,8 @@ def fails(finding: Finding) -> bool:
 
 def gravest_first(findings: Iterable[Finding]) -> list[Finding]:
     order = list(EXIT_STATUS)
-    return sorted(findings, key=lambda each: order.index(each.verdict if fails(each) else "pass"))
+    by_score = sorted(findings, key=lambda each: -each.security.cvss.score if each.security else 0)
+    return sorted(by_score, key=lambda each: order.index(each.verdict if fails(each) else "pass"))
 
 
 def place(file: str | None, line: int | None, function: str | None) -> str:
@@ -112,7 +119,7 @@ def place(file: str | None, line: int | None, function: str | None) -> str:
     return " in ".join(filter(None, [position, function and f"{function}()"]))
 
 
-def entry(finding: Finding, detail: int | None = None) -> Entry:
+def entry(finding: Finding, detail: int | None = None, *, metrics: bool = True) -> Entry:
     # A program has a line for each call.
     first, *further = finding.input.split("\n") if finding.input is not None else [None]
     answers = [("input", first), *(("then", line) for line in further)]
@@ -121,12 +128,17 @@ def entry(finding: Finding, detail: int | None = None) -> Entry:
     if detail:
         answers = [(label, value and shorten(value)) for label, value in answers]
     where = place(finding.file, finding.line, finding.function)
-    explained = insights(finding.explanation, brief=True) if finding.explanation else ()
+    explained = list(insights(finding.explanation, brief=True)) if finding.explanation else []
+    if finding.security:
+        said = {text for _, text in explained}
+        rated = security_insights(finding.security, metrics=metrics)
+        explained += [(label, text) for label, text in rated if text not in said]
+    facts = [("commit", finding.commit), ("at", where or None), ("rule", finding.rule), *answers]
     return Entry(
         standing=_standing(finding),
         id=safe_line(finding.id),
         title=safe_line(finding.title),
-        facts=facts_of([("commit", finding.commit), ("at", where or None), *answers]),
+        facts=facts_of(facts),
         detail=_trim(safe_lines(finding.detail), detail),
         insights=facts_of((label, shorten(text) if detail else text) for label, text in explained),
         pointers=facts_of(
@@ -235,6 +247,29 @@ def _search(search: Search) -> Section | None:
         *["the budget ran out"] * search.ran_out,
     ]
     return Section(f"System calls: {', '.join(parts)}", []) if search.programs else None
+
+
+def _security(findings: list[Finding], limit: int | None) -> Section | None:
+    rows = [
+        [
+            f"{rated.cvss.score} {rated.cvss.severity}",
+            f"CWE-{rated.cwe} {rated.weakness}",
+            place(each.file, each.line, None),
+            exploitability(rated),
+            each.id,
+        ]
+        for each in findings
+        if (rated := each.security)
+    ]
+    return _section("Security", rows, limit, code_columns=(2, 4))
+
+
+def _scan(scan: Scan | None, limit: int | None) -> Section | None:
+    if not scan or not (scan.files or scan.left_out):
+        return None
+    title = f"Static scan: {counted(scan.files, 'file')}, {counted(scan.rules, 'rule file')}"
+    left_out = [[line] for line in scan.left_out]
+    return _section(f"{title}; left out", left_out, limit) or Section(title, [])
 
 
 def _proposals(tally: Proposals) -> Section | None:

@@ -25,7 +25,7 @@ _COLOURS = {
 
 
 def show(result: CheckResult, console: Console) -> None:
-    show_outline(outline(result, rows=_ROWS, detail=_DETAIL_LINES), console)
+    show_outline(outline(result, rows=_ROWS, detail=_DETAIL_LINES, metrics=False), console)
 
 
 def show_outline(report: Outline, console: Console) -> None:

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from testwright.analysis.accepted import accepted_ids
 from testwright.catalogue.kernel import check_steps as step
 from testwright.catalogue.kernel.explain import MOST_PATCHES_RANKED, Background
+from testwright.catalogue.kernel.security_steps import RATE
 from testwright.catalogue.kernel.steps import Marker, Steps
 from testwright.catalogue.kernel.subject import Subject, require_tools
 from testwright.errors import UsageError
@@ -208,9 +209,10 @@ class CheckSteps(Steps):
         return self._add(step.JUDGE, facts=confirmed, policy=self._check.policy, platform=platform)
 
     def combine(self, verdicts: Sequence[Marker]) -> Marker:
+        rated = [self._add(RATE, result=each, userland=self._check.userland) for each in verdicts]
         return self.add(
             step.COMBINE,
-            steps=verdicts,
+            steps=rated,
             notes=self._check.notes,
             changes=self._judged,
             background=self._check.background(),

@@ -55,7 +55,8 @@ class Explainer:
         with self._sparing("Flaky tests were not looked up"):
             self._note_flaky_tests(result, change, source)
         with self._sparing("The findings were not explained"):
-            failing = [_Failing(each) for each in gravest_first(result.findings) if fails(each)]
+            ran = [each for each in gravest_first(result.findings) if each.kind != "static"]
+            failing = [_Failing(each) for each in ran if fails(each)]
             for each in failing:
                 each.finding.explanation = each.explanation
                 self._offer_fix(each.finding)
@@ -81,6 +82,8 @@ class Explainer:
         failing.explanation.causes = causes.of_finding(
             failing.finding, diff, model=model, note=self.notes.append
         )
+        if security := failing.finding.security:  # this cure knows the diff
+            security.remedy = failing.explanation.causes[0].cure
 
     def _add_history(self, failing: Sequence["_Failing"], source: Source) -> None:
         if not (failing and self._context.database):

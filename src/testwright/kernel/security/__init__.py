@@ -1,0 +1,1 @@
+"""Rates findings: the weakness, its CVSS score, who can reach it, and the remedy."""
