@@ -58,6 +58,8 @@ class Hardware:
     extra_memory_mib: int = 0
     devices: Sequence[Device] = ()
     """With any, the kernel needs PCI and VIRTIO_PCI."""
+    counts_instructions: bool = False
+    """If it is emulated, each takes a nanosecond of its clock, whatever the host is doing."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,7 @@ class BootPlan:
     initramfs: Path
     memory_mib: int
     arguments: Sequence[str]
+    counts_instructions: bool = False
 
 
 def accelerators(setting: str) -> list[str]:
@@ -106,6 +109,9 @@ def plan_boot(
         devices=[KVM_DEVICE] if accelerator == "kvm" else [],
     )
     facts = machine.accelerators[accelerator]
+    counts_instructions = hardware.counts_instructions and accelerator == "tcg"
+    if counts_instructions:
+        facts = facts.counting()
     board = machine.pci_board if hardware.devices else machine.small_board
     own_arguments = [*machine.kernel_arguments, *board.kernel_arguments, *facts.kernel_arguments]
     if facts.clock_probe:
@@ -133,6 +139,7 @@ def plan_boot(
         initramfs=initramfs,
         memory_mib=memory_mib,
         arguments=[*own_arguments, *_KERNEL_ARGUMENTS, *arguments],
+        counts_instructions=counts_instructions,
     )
 
 

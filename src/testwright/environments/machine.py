@@ -17,6 +17,14 @@ class Accelerator(BaseModel, frozen=True, extra="forbid"):
     cpu: str
     kernel_arguments: list[str] = []
     clock_probe: str | None = None
+    counting_arguments: list[str] | None = None
+    """In place of those two, where the clock counts instructions."""
+
+    def counting(self) -> "Accelerator":
+        if self.counting_arguments is None:
+            return self
+        changed = {"kernel_arguments": self.counting_arguments, "clock_probe": None}
+        return self.model_copy(update=changed)
 
 
 class Loader(BaseModel, frozen=True, extra="forbid"):
@@ -40,6 +48,8 @@ class KernelFacts(BaseModel, frozen=True, extra="forbid"):
     make_arch: str
     source_arch: str
     """Its folder under `arch/`."""
+    boot_image: str = "Image"
+    """The make target, in `arch/*/boot`, that a bootloader starts."""
     cross_compile: str
     """The prefix of Debian's compiler for it; empty for the host's own."""
     config: str

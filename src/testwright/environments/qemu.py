@@ -183,6 +183,10 @@ def _command(plan: BootPlan, descriptors: dict[str, int], snapshot: Snapshot) ->
         *(("-device", device) for device in (*plan.board.devices, *plan.machine.devices)),
         ("-device", "virtserialport,chardev=agent,nr=1"),
     ]
+    if plan.counts_instructions:
+        options = [(flag, text.replace("thread=multi", "thread=single")) for flag, text in options]
+        # An idle guest leaps to its next timer, so waiting takes nothing from the host's clock.
+        options.append(("-icount", "shift=0,sleep=off"))
     for name in snapshot.drives:
         file = f"file.driver=file,file.filename={paths[name]},file.locking=off"
         options.append(("-blockdev", f"qcow2,node-name={name},{file}"))

@@ -4,6 +4,7 @@ import contextlib
 import os
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -43,6 +44,8 @@ class Userland(BaseModel):
     rootfs: Path | None = None
     copies: list[tuple[Path, str]] = []
     platform: Platform = Platform()
+    counts_instructions: bool = False
+    """See `Hardware`."""
 
 
 class SuiteRun(BaseModel):
@@ -165,6 +168,8 @@ def booted(
         initramfs = scratch / "initramfs.cpio"
         build_initramfs(context, initramfs, rootfs=userland.rootfs, copies=copies)
         arguments = [*_ARGUMENTS, *kernel_arguments]
+        if userland.counts_instructions:
+            hardware = replace(hardware or Hardware(), counts_instructions=True)
         with Guest(
             context,
             kernel.image,
