@@ -41,6 +41,11 @@ class Kernel:
         return self.folder / "vmlinux"
 
     @property
+    def boot_image(self) -> Path:
+        """There if the options asked for it."""
+        return self.folder / "boot-image"
+
+    @property
     def modules(self) -> list[Path]:
         return sorted((self.folder / "modules").glob("*.ko"))
 
@@ -132,7 +137,7 @@ class Builder:
         Make will take the files in `remake` as changed.
         """
         source = self.source(recipe.source)
-        files = overlay(source, recipe.appendices, self.options)
+        files = self._overlay(recipe)
         listing = listing_with(source, files)
         with self._mirror(recipe.source.version) as mirror:
             workspace = Workspace(mirror.root, self.context.settings, self.options)
@@ -164,7 +169,12 @@ class Builder:
 
     def make_all(self, workspace: Workspace) -> str:
         modular = "=m\n" in (workspace.build / ".config").read_text()
-        return workspace.make("vmlinux", *["modules"] * modular, jobs=self.jobs)
+        targets = ["vmlinux", *self._boot_images, *["modules"] * modular]
+        return workspace.make(*targets, jobs=self.jobs)
+
+    @property
+    def _boot_images(self) -> list[str]:
+        return [self.options.machine.kernel.boot_image] * self.options.boot_image
 
     def _build(
         self, recipe: Recipe, entry: Path, name: str, *, keep_objects: bool, trusted: bool = False
@@ -178,21 +188,26 @@ class Builder:
             log.info("built", kernel=name, seconds=round(time.monotonic() - started, 1))
             (entry / "warnings").write_text(warnings)
             (entry / "build-path").write_text(str(workspace.build_path_inside))
-            for product, place in _products(workspace):
+            for product, place in _products(workspace, self.options):
                 # A build must not hand out a file of the host by linking to it.
                 if product.is_file() and product.resolve().is_relative_to(workspace.root.resolve()):
                     (entry / place).parent.mkdir(parents=True, exist_ok=True)
                     shutil.copyfile(product, entry / place)
             if keep_objects:
                 source = self.source(recipe.source)
-                listing = listing_with(source, overlay(source, recipe.appendices, self.options))
+                listing = listing_with(source, self._overlay(recipe))
                 label = self._label(recipe, trusted=trusted)
                 self._seeds.keep(self._key(recipe), workspace.build, label, listing)
         (entry / "done").touch()
 
+    def _overlay(self, recipe: Recipe) -> dict[str, bytes]:
+        source = self.source(recipe.source)
+        return {} if recipe.bare else overlay(source, recipe.appendices, self.options)
+
     def _key(self, recipe: Recipe) -> str:
-        files = overlay(self.source(recipe.source), recipe.appendices, self.options)
-        return digest(self.toolchain, recipe.source.tree_id, recipe.config, sorted(files.items()))
+        files = self._overlay(recipe)
+        inputs = recipe.source.tree_id, recipe.config, sorted(files.items())
+        return digest(self.toolchain, *inputs, *self._boot_images)
 
     def _label(self, recipe: Recipe, *, trusted: bool = False) -> Label:
         return Label(
@@ -225,9 +240,12 @@ class Builder:
                 time.sleep(0.1)
 
 
-def _products(workspace: Workspace) -> Iterator[tuple[Path, str]]:
+def _products(workspace: Workspace, options: BuildOptions) -> Iterator[tuple[Path, str]]:
     """What is kept of a build, and under which name."""
     yield workspace.build / "vmlinux", "vmlinux"
+    if options.boot_image:
+        facts = options.machine.kernel
+        yield workspace.build / "arch" / facts.source_arch / "boot" / facts.boot_image, "boot-image"
     for notes in workspace.build.rglob("*.gcno"):
         yield notes, f"notes/{notes.relative_to(workspace.build)}"
     order = workspace.build / "modules.order"

@@ -1,5 +1,6 @@
 """Works out the .config of each side. The kernel's own `conf` has the last word."""
 
+import functools
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -43,6 +44,25 @@ def conf_inputs(source: SourceTree) -> str:
     return digest(sorted(item for item in source.listing.items() if _CONF_INPUT.search(item[0])))
 
 
+def run_conf(
+    builder: Builder, snapshot: Snapshot, inputs: str, target: str, start: str
+) -> dict[str, str]:
+    """What a make target, with any variables after it, makes of a .config. Raises `BuildFailure`.
+
+    `inputs` are the source's `conf_inputs`.
+    """
+    key = digest(builder.toolchain, inputs, target, start)
+    with builder.context.cache.entry("config", key) as entry:
+        if not (entry / "settled").exists():
+            builder.context.progress("Configuring")
+            config = builder.context.artifacts.put(start.encode())
+            with builder.workspace(Recipe(source=snapshot, config=config)) as workspace:
+                workspace.make(*target.split(), jobs=builder.jobs)
+                (entry / "partial").write_bytes((workspace.build / ".config").read_bytes())
+            (entry / "partial").rename(entry / "settled")
+        return parse_config((entry / "settled").read_text())
+
+
 def configure(
     builder: Builder,
     snapshot: Snapshot,
@@ -57,17 +77,7 @@ def configure(
     options = builder.options
     inputs = conf_inputs(source)
 
-    def conf(target: str, start: str) -> dict[str, str]:
-        key = digest(builder.toolchain, inputs, target, start)
-        with builder.context.cache.entry("config", key) as entry:
-            if not (entry / "settled").exists():
-                builder.context.progress("Configuring")
-                config = builder.context.artifacts.put(start.encode())
-                with builder.workspace(Recipe(source=snapshot, config=config)) as workspace:
-                    workspace.make(target, jobs=builder.jobs)
-                    (entry / "partial").write_bytes((workspace.build / ".config").read_bytes())
-                (entry / "partial").rename(entry / "settled")
-            return parse_config((entry / "settled").read_text())
+    conf = functools.partial(run_conf, builder, snapshot, inputs)
 
     def settle(proposal: Mapping[str, str]) -> dict[str, str]:
         return conf("olddefconfig", format_config(dict(proposal)))
@@ -83,7 +93,7 @@ def configure(
             start |= _shipped("speed.config")
     detectors = {n: v for each in options.detectors for n, v in _shipped(f"{each}.config").items()}
     users = detectors | parse_config("\n".join(options.fragments))
-    pinned = users | _shipped("guest.config") | parse_config(options.machine.kernel.config)
+    pinned = users | guest_needs(options)
     checks = _shipped("checks.config" if options.sanitizers else "unchecked.config")
     settled = settle(start | checks | dict(given) | pinned)
 
@@ -112,6 +122,10 @@ def configure(
             if config.get(name, "n") != value
         ],
     )
+
+
+def guest_needs(options: BuildOptions) -> dict[str, str]:
+    return _shipped("guest.config") | parse_config(options.machine.kernel.config)
 
 
 def _shipped(name: str) -> dict[str, str]:

@@ -37,6 +37,8 @@ class BuildOptions(BaseModel):
     llvm: bool = False
     make_arguments: tuple[str, ...] = ()
     detectors: tuple[Literal["kcsan", "lockdep"], ...] = ()
+    boot_image: bool = False
+    """Whether to make what a board's bootloader starts, too."""
     sanitizers: bool = True
     """Without them, the kernel is one to benchmark."""
 
@@ -90,6 +92,8 @@ class Recipe(BaseModel):
     """The artifact key of a settled .config."""
     appendices: dict[str, str] = {}
     """Text to add to the end of a source file, or the text of a new file."""
+    bare: bool = False
+    """The source as it is, without the call driver, which not every configuration can build."""
 
     def plus(self, appendices: dict[str, str]) -> "Recipe":
         return self.model_copy(update={"appendices": self.appendices | appendices})

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from testwright.analysis.accepted import finding_id
 from testwright.kernel.build.recipe import Recipe
 from testwright.kernel.crashes import find_crashes
-from testwright.kernel.diagnostics import parse_diagnostics
+from testwright.kernel.diagnostics import Diagnostic, parse_diagnostics
 from testwright.kernel.execute.confirm import Suite
 from testwright.kernel.execute.own_suites import SuiteComparison
 from testwright.kernel.generate.trial import Fault
@@ -72,19 +72,18 @@ def of_boot_fault(side: Side, fault: Fault) -> Draft:
 
 
 def of_warnings(facts: Facts) -> list[Draft]:
-    return [
-        Draft(
-            Finding(
-                id=finding_id("warning", warning.message, warning.function or warning.file),
-                kind="warning",
-                verdict="pass",
-                title=f"New compiler warning: {warning.message}",
-                detail=warning.text,
-                **warning.model_dump(include={"file", "line", "function"}),
-            )
-        )
-        for warning in facts.survey.warnings
-    ]
+    return [Draft(of_warning(warning)) for warning in facts.survey.warnings]
+
+
+def of_warning(warning: Diagnostic) -> Finding:
+    return Finding(
+        id=finding_id("warning", warning.message, warning.function or warning.file),
+        kind="warning",
+        verdict="pass",
+        title=f"New compiler warning: {warning.message}",
+        detail=warning.text,
+        **warning.model_dump(include={"file", "line", "function"}),
+    )
 
 
 def of_suite(suite: SuiteComparison, source: str) -> list[Draft]:

@@ -19,14 +19,15 @@ def includers(source: Source, path: str, candidates: list[str]) -> Iterator[tupl
     mention = re.compile(rb'include[ \t]*["<](?:\S*/)?' + name)
     for candidate, data in list(source.read_many(candidates)):
         if mention.search(data):
-            for written, guard in _includes(data.decode(errors="replace")):
+            for written, guard in includes(data.decode(errors="replace")):
                 beside = posixpath.normpath(posixpath.join(posixpath.dirname(candidate), written))
                 on_search_path = beside not in source and f"/{path}".endswith(f"/{written}")
                 if beside == path or on_search_path:
                     yield candidate, guard
 
 
-def _includes(text: str) -> Iterator[tuple[str, Expression]]:
+def includes(text: str) -> Iterator[tuple[str, Expression]]:
+    """Each included name as it is written, with the options that guard the directive."""
     # For each open conditional: when its present branch is taken, and when the next is reached.
     blocks: list[tuple[Expression, Expression]] = []
     for keyword, argument in _DIRECTIVE.findall(_COMMENT.sub(" ", text.replace("\\\n", " "))):

@@ -30,14 +30,16 @@ def satisfy(
     wishes: Sequence[str],
     pinned: Mapping[str, str],
     settle: Settle,
+    kconfig: Kconfig | None = None,
 ) -> Resolution:
     """Change a settled configuration so that the wishes hold, the earlier ones first.
 
     `settle` runs `make olddefconfig` on a proposal. `pinned` options keep their values.
+    `kconfig` saves reading the source's again.
     """
     if all(holds(wish, config) for wish in wishes):
         return Resolution(dict(config), {}, {})
-    resolver = _Resolver(Kconfig(source, srcarch), config, pinned, settle)
+    resolver = _Resolver(kconfig or Kconfig(source, srcarch), config, pinned, settle)
     resolver.grant(list(dict.fromkeys(wishes)))
     refused = {w: why for w, why in resolver.refused.items() if not holds(w, resolver.config)}
     return Resolution(resolver.config, resolver.assigned, refused)
@@ -99,13 +101,12 @@ class _Resolver:
     ) -> tuple[dict[str, str], dict[str, str]]:
         """The settings to propose, and the wishes that none can meet."""
         state = Forecast(self._kconfig, {**config, **self._pinned}, dict(config), {}, {}, set())
-        promises = tuple(map(_promise, self._granted))
+        granted = list(self._granted)
         refused = {}
         for wish in wishes:
-            promise = _promise(wish)
             try:
-                state = self._plan_one(state, promise, promises)
-                promises = (*promises, promise)
+                state = foresee(state, wish, granted, self._pinned)
+                granted.append(wish)
             except BlockedError as error:
                 refused[wish] = error.reason
         settings = state.declined | state.assigned
@@ -113,11 +114,16 @@ class _Resolver:
             settings["WERROR"] = "n"  # it defaults to COMPILE_TEST
         return {n: v for n, v in settings.items() if n not in self._pinned}, refused
 
-    def _plan_one(self, state: Forecast, wish: Promise, earlier: tuple[Promise, ...]) -> Forecast:
-        try:
-            return Planner(state, self._pinned, last_resort=False).plan(wish.condition, earlier)
-        except BlockedError:
-            return Planner(state, self._pinned, last_resort=True).plan(wish.condition, earlier)
+
+def foresee(
+    state: Forecast, wish: str, earlier: Sequence[str], pinned: Mapping[str, str]
+) -> Forecast:
+    """The state once a wish holds beside the earlier ones. Raises `BlockedError`."""
+    condition, promises = _promise(wish).condition, tuple(map(_promise, earlier))
+    try:
+        return Planner(state, pinned, last_resort=False).plan(condition, promises)
+    except BlockedError:
+        return Planner(state, pinned, last_resort=True).plan(condition, promises)
 
 
 def _promise(wish: str) -> Promise:

@@ -141,7 +141,7 @@ def probe_unit(
     result.warnings = done.stderr.decode(errors="replace")
     if done.returncode:
         raise BuildFailure(result.warnings)
-    result.preprocessed = _by_file(
+    result.preprocessed = by_file(
         (compile_("", ["-E", "-dD", "-dI"]) or b"").decode(errors="replace")
     )
     result.outlines = {file: each for file, each in outlines.items() if file in result.preprocessed}
@@ -191,7 +191,7 @@ def _anchors(functions: Sequence[Definition]) -> str:
     return f'void *testwright_anchors[] __section(".testwright_anchors") = {{\n{addresses}}};\n'
 
 
-def _by_file(output: str) -> dict[str, list[tuple[int, str]]]:
+def by_file(output: str) -> dict[str, list[tuple[int, str]]]:
     parts = _MARKER.split(output)
     stretches: dict[str, list[tuple[int, str]]] = {}
     for line, file, text in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):

@@ -31,9 +31,15 @@ class Unit:
 
 def built_units(build: Path, changed_files: Collection[str], sandbox_kind: str) -> dict[str, Unit]:
     """By source. Leftovers of other configurations lie in the folder too, and are not listed."""
+    return units_of(build, _linked_objects(build, sandbox_kind), changed_files)
+
+
+def units_of(
+    build: Path, objects: Collection[str], changed_files: Collection[str]
+) -> dict[str, Unit]:
     names = {posixpath.basename(path) for path in changed_files}
     units = {}
-    for path in _linked_objects(build, sandbox_kind):
+    for path in objects:
         record = build / path
         record = record.with_name(f".{record.name}.cmd")
         text = record.read_text(errors="replace") if record.exists() else ""

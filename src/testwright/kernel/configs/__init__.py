@@ -1,0 +1,1 @@
+"""A change under many configurations: choosing them, trying them, and naming what fails."""
