@@ -5,8 +5,8 @@ import enum
 import socket
 import struct
 from collections import deque
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, Protocol
 
 _HEADER = struct.Struct("<IIiI")
 _LARGEST_ANSWER = 256 * 1024
@@ -105,3 +105,13 @@ class Channel:
     def close(self) -> None:
         self.socket.close()
         self.guest_end.close()
+
+
+class Port(Protocol):
+    """A channel, with whatever watches over the kernel at its other end."""
+
+    @property
+    def channel(self) -> Channel: ...
+
+    def poll(self, deadline: float, sources: Sequence[int] = ()) -> Frame | None:
+        """The next answer; or None after a moment, or as soon as one of `sources` can be read."""

@@ -7,9 +7,7 @@ import termios
 import tty
 from collections.abc import Iterator
 
-from testwright.environments.channel import Frame, Kind
-from testwright.environments.qemu import Qemu
-from testwright.environments.watch import poll_frame
+from testwright.environments.channel import Frame, Kind, Port
 
 STDIN, STDOUT, STDERR = range(3)
 INPUT_CHUNK = 64 * 1024
@@ -31,19 +29,19 @@ def raw_terminal() -> Iterator[None]:
         termios.tcsetattr(STDIN, termios.TCSADRAIN, before)
 
 
-def relay(qemu: Qemu, deadline: float, size: int | None) -> int:
+def relay(port: Port, deadline: float, size: int | None) -> int:
     """Carry bytes until the command ends, and return its status. `size` is its terminal's."""
     input_open = True
     while True:
         # Input is read no faster than the guest takes it.
-        wanted = [STDIN] if input_open and qemu.channel.flush() else []
+        wanted = [STDIN] if input_open and port.channel.flush() else []
         if wanted and select.select(wanted, [], [], 0)[0]:
             data = _read_input()
             input_open = bool(data)
-            qemu.channel.send([Frame(Kind.INPUT, payload=data)])
+            port.channel.send([Frame(Kind.INPUT, payload=data)])
         if size is not None and size != (size := terminal_size()):
-            qemu.channel.send([Frame(Kind.RESIZE, size)])
-        if frame := poll_frame(qemu, deadline, wanted):
+            port.channel.send([Frame(Kind.RESIZE, size)])
+        if frame := port.poll(deadline, wanted):
             if frame.kind == Kind.DONE:
                 return frame.value
             _write_all(STDOUT if frame.kind == Kind.OUTPUT else STDERR, frame.payload)

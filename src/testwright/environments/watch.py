@@ -3,9 +3,9 @@
 import select
 import time
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from testwright.environments.channel import Frame, GarbledError
+from testwright.environments.channel import Channel, Frame, GarbledError
 from testwright.environments.console import HALTED, PANIC_BEGINS, PANIC_ENDS
 from testwright.environments.qemu import Qemu
 from testwright.errors import InfrastructureError, SubjectError
@@ -33,8 +33,18 @@ class GuestLost(SubjectError):
         self.state = state
 
 
-def poll_frame(qemu: Qemu, deadline: float, sources: Sequence[int] = ()) -> Frame | None:
-    """The next answer; or None after a moment, or as soon as one of `sources` can be read."""
+class QemuPort(NamedTuple):
+    qemu: Qemu
+
+    @property
+    def channel(self) -> Channel:
+        return self.qemu.channel
+
+    def poll(self, deadline: float, sources: Sequence[int] = ()) -> Frame | None:
+        return _poll_frame(self.qemu, deadline, sources)
+
+
+def _poll_frame(qemu: Qemu, deadline: float, sources: Sequence[int]) -> Frame | None:
     channel = qemu.channel
     waiting = select.poll()
     waiting.register(channel.socket, select.POLLIN | (0 if channel.flush() else select.POLLOUT))
@@ -57,12 +67,6 @@ def poll_frame(qemu: Qemu, deadline: float, sources: Sequence[int] = ()) -> Fram
         if "STOP" in events and qemu.status() == "internal-error":
             raise InfrastructureError("KVM cannot run this guest", "set TESTWRIGHT_ACCEL=tcg")
     return None
-
-
-def next_frame(qemu: Qemu, deadline: float) -> Frame:
-    while not (frame := poll_frame(qemu, deadline)):
-        pass
-    return frame
 
 
 def _lost(qemu: Qemu, why: Why) -> GuestLost:
