@@ -35,9 +35,36 @@ class Loader(BaseModel, frozen=True, extra="forbid"):
 
 class Board(BaseModel, frozen=True, extra="forbid"):
     machine: str
+    names: str
+    """A pattern of QEMU's names for it and for its older versions."""
+    properties: list[str] = []
+    """Those that a user may set. Others name files of the host, or leave no way to boot."""
+    pci: bool
     devices: list[str]
     defaults: list[str] = []
     kernel_arguments: list[str] = []
+    options: list[str] = []
+    """What a kernel needs to reach its agent's port."""
+
+    @property
+    def name(self) -> str:
+        return self.machine.partition(",")[0]
+
+
+class Processor(BaseModel, frozen=True, extra="forbid"):
+    """How to read `info registers`."""
+
+    idle_marker: str = ""
+    """What it shows for a processor that waits for an interrupt; or else:"""
+    idle_instruction: int = 0
+    """The four bytes just before the counter of such a one."""
+    takes_nmi: bool = False
+    """Without one, the stack of a stuck kernel is read from outside, with these:"""
+    counter: str = ""
+    link: str = ""
+    frame_pointer: str = ""
+    frame_record: int = 0
+    """From the frame pointer to the caller's frame pointer, which the return address follows."""
 
 
 class KernelFacts(BaseModel, frozen=True, extra="forbid"):
@@ -56,10 +83,19 @@ class KernelFacts(BaseModel, frozen=True, extra="forbid"):
     """What a guest cannot do without. It wins over a user's configuration."""
     small_config: str = ""
     """Its part of the default kernel."""
+    companions: dict[str, list[str]] = {}
+    """What an option needs on the emulated board, though Kconfig does not say so."""
+    driver_flags: str = ""
+    """For the compiler, when it builds the call driver."""
+    call_table: str
+    call_abis: list[str]
+    """The rows of that table that a native program can call."""
+    relocations_from_field_end: list[int] = []
+    """The types whose addend counts from the end of a field of 4 bytes."""
 
-    @property
-    def a_kernel(self) -> str:
-        return f"{'an' if self.title[0] in 'aeioux' else 'a'} {self.title} kernel"
+    def a(self, noun: str) -> str:
+        """Such as "an arm64 kernel"."""
+        return f"{'an' if self.title[0] in 'aeioux' else 'a'} {self.title} {noun}"
 
 
 class Packages(BaseModel, frozen=True, extra="forbid"):
@@ -73,17 +109,24 @@ class Packages(BaseModel, frozen=True, extra="forbid"):
 
 
 class Machine(BaseModel, frozen=True, extra="forbid"):
+    architecture: str
+    """The name of its file."""
     kernel: KernelFacts
     emulator: str
     packages: Packages
-    small_board: Board
-    pci_board: Board
+    boards: list[Board]
+    """Unless the user names one, a guest gets the first that can hold its devices."""
     devices: list[str]
-    idle_marker: str
+    processor: Processor
     elf_machine: str
     library_folders: list[str]
+    library_roots: list[str] = ["/"]
+    """The folders of the host under which those lie."""
     kernel_arguments: list[str]
     loader: Loader | None = None
+    """Without one, QEMU boots the kernel's `Image`, with a device tree."""
+    memory_from_device_tree: bool = False
+    """QEMU does not write the machine's memory into a user's tree, so the machine follows that."""
     accelerators: dict[str, Accelerator]
 
 
@@ -107,7 +150,7 @@ def load_machine(architecture: str = HOST_ARCHITECTURE) -> Machine:
             f"use one of {', '.join(architectures())}",
         )
     facts = tomllib.loads((MACHINES / f"{architecture}.toml").read_text(encoding="utf-8"))
-    return Machine.model_validate(facts)
+    return Machine.model_validate({**facts, "architecture": architecture})
 
 
 def find_architecture(word: str) -> str | None:

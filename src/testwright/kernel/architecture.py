@@ -45,7 +45,7 @@ def of_config(text: str) -> str | None:
 
 def why_foreign(path: str, architecture: str) -> str:
     """Of a file that no kernel of this architecture holds."""
-    why = f"it is no part of {load_machine(architecture).kernel.a_kernel}"
+    why = f"it is no part of {load_machine(architecture).kernel.a('kernel')}"
     folder, owner = folder_of(path), of_file(path)
     if owner and owner != architecture:
         return f"{why}; use --arch {owner}, or `kernel matrix` for several architectures"

@@ -30,7 +30,7 @@ def staged_for(
             file.write_bytes(context.artifacts.get(key))
             file.chmod(0o755)
             if path in test.sources:
-                file = stack.enter_context(compiled(context, [file]))
+                file = stack.enter_context(compiled(context, [file], toolchain=kernel.toolchain))
             copies.append((file, path))
         yield stack.enter_context(
             staged(

@@ -27,5 +27,5 @@ class Platform(BaseModel, frozen=True, extra="forbid"):
     board: LabBoard | None = None
 
     def for_replay(self) -> "Platform":
-        """A dump is asked for anew each time."""
-        return self.model_copy(update={"memory_dump": False})
+        """A dump or a board is asked for anew each time."""
+        return self.model_copy(update={"memory_dump": False, "board": None})

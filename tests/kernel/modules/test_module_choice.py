@@ -48,13 +48,15 @@ class Source(dict):
     ],
 )
 def test_which_options_become_modules(name, any_size, options, note):
-    choice = choose(Source(FILES), CONFIG, [f"drivers/{name}.c"], any_size=any_size)
+    choice = choose(Source(FILES), CONFIG, [f"drivers/{name}.c"], "x86", any_size=any_size)
     assert choice.options == options
     assert [note in each for each in choice.notes] == [True] * bool(note)
 
 
 def test_a_large_module_that_is_one_already_costs_nothing_more():
-    choice = choose(Source(FILES), CONFIG | {"LARGE": "m"}, ["drivers/part1.c"], any_size=False)
+    choice = choose(
+        Source(FILES), CONFIG | {"LARGE": "m"}, ["drivers/part1.c"], "x86", any_size=False
+    )
     assert choice.units == {"drivers/part1.c": ["LARGE"]}
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from testwright.environments.toolchain import HOST
 from testwright.kernel.routes.graph import Routes, find_routes
 
 CALLS = ["read", "write", "open", "ioctl", "prctl", "make", "sendto"]
@@ -16,7 +17,9 @@ def routes_to(tree_of):
         rows = [f"{number} common {call} sys_{call}" for number, call in enumerate(CALLS)]
         source = tree_of(files | {"kernel/rest.c": "".join(empty)}, rows)
         source.texts["fs/a.c"] = LEAF.replace("    ", "\t") + source.texts["fs/a.c"]
-        return find_routes(source, [f for f in source.listing if f.endswith(".c")], [start])
+        return find_routes(
+            source, [f for f in source.listing if f.endswith(".c")], [start], HOST.machine.kernel
+        )
 
     return find
 

@@ -1,6 +1,7 @@
 import pytest
 
 from testwright.config import Settings
+from testwright.environments.toolchain import HOST
 from testwright.kernel.build.builder import Builder
 from testwright.kernel.build.recipe import BuildOptions
 from testwright.kernel.routes.constants import read_constants
@@ -41,7 +42,7 @@ def test_constants_are_filed_under_their_headers(built):
 
 def test_signatures_of_the_default_kernel(built):
     builder, recipe, files = built
-    signatures = read_signatures(builder.source(recipe.source), files)
+    signatures = read_signatures(builder.source(recipe.source), files, HOST.machine.kernel)
     assert (signatures["stat"].number, signatures["sched_yield"].number) == (4, 24)
     assert signatures["clone"].parameters[3].name == "child_tidptr"
     assert "socket" not in signatures
@@ -50,7 +51,7 @@ def test_signatures_of_the_default_kernel(built):
 def test_routes_in_the_default_kernel(built):
     builder, recipe, files = built
     starts = [("fs/eventfd.c", "eventfd_write"), ("fs/pipe.c", "pipe_set_size")]
-    routes = find_routes(builder.source(recipe.source), files, starts)
+    routes = find_routes(builder.source(recipe.source), files, starts, HOST.machine.kernel)
     assert {"write", "fcntl"} <= routes.calls.keys()
     assert "eventfd2" in routes.makers
     assert ("fcntl", "F_SETPIPE_SZ") in routes.requests

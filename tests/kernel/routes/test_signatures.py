@@ -1,3 +1,4 @@
+from testwright.environments.toolchain import HOST
 from testwright.kernel.routes.signatures import Parameter, Signature, read_signatures
 
 
@@ -14,9 +15,9 @@ def test_a_call_has_the_name_and_number_of_the_table(tree_of):
         Parameter("const char __user *", "filename"),
         Parameter("struct stat __user *", "statbuf"),
     )
-    assert read_signatures(tree_of({"fs/stat.c": code}, rows), ["fs/stat.c"]) == {
-        "stat": Signature("stat", 4, parameters, "fs/stat.c")
-    }
+    assert read_signatures(
+        tree_of({"fs/stat.c": code}, rows), ["fs/stat.c"], HOST.machine.kernel
+    ) == {"stat": Signature("stat", 4, parameters, "fs/stat.c")}
 
 
 def test_only_calls_that_are_built_count(tree_of):
@@ -27,7 +28,7 @@ def test_only_calls_that_are_built_count(tree_of):
     }
     files = {f"kernel/{name}": text for name, text in files.items()}
     source = tree_of(files, ["1 64 on sys_on - noreturn", "2 64 off sys_off", "3 64 gone"])
-    assert read_signatures(source, ["kernel/all.c", "generated.c"]) == {
+    assert read_signatures(source, ["kernel/all.c", "generated.c"], HOST.machine.kernel) == {
         "on": Signature("on", 1, (), "kernel/part.c")
     }
 
@@ -43,7 +44,7 @@ def test_the_last_of_several_heads_counts(tree_of):
         }
     """
     source = tree_of({"fork.c": code}, ["56 common clone sys_clone"])
-    assert read_signatures(source, ["fork.c"])["clone"].parameters == (
+    assert read_signatures(source, ["fork.c"], HOST.machine.kernel)["clone"].parameters == (
         ("long", "flags"),
         ("u64", "mask"),
     )

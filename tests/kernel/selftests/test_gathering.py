@@ -1,5 +1,6 @@
 import subprocess
 
+from testwright.environments.toolchain import HOST
 from testwright.kernel.execute.machine import Userland
 from testwright.kernel.selftests import gather
 from testwright.kernel.selftests.choosing import ROOT, candidates
@@ -95,7 +96,7 @@ def test_a_script_brings_what_it_names(builder, tree_of):
     snapshot = tree_of(files | {f"{ROOT}kselftest/common.sh": "./helper\n"})
     [test] = gather(builder, snapshot, [f"{ROOT}toy/run.sh"], [], []).tests
     assert test.origin == "patch"
-    assert "/bin/bash" in files_of(builder.context, Userland(), test)
+    assert "/bin/bash" in files_of(builder.context, Userland(), test, HOST)
     assert {path.removeprefix("/selftests/") for path in test.files} == {
         "toy/run.sh",
         "toy/helper",

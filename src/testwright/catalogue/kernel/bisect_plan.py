@@ -147,18 +147,17 @@ def _case_of_finding(
 def _case_of_test(
     subject: Subject, wanted: Bisecting, question: Question, userland: Userland, context: Context
 ) -> Case:
-    test = GuestTest(command=list(wanted.command), cpus=wanted.cpus)
+    options, test = subject.options(), GuestTest(command=list(wanted.command), cpus=wanted.cpus)
     if wanted.reproducer:
-        (program,) = read_user_tests([wanted.reproducer], context)
+        (program,) = read_user_tests([wanted.reproducer], context, options.toolchain)
         test.command = [program.path, *wanted.command[1:]]
-        test.files = files_of(context, userland, program)
+        test.files = files_of(context, userland, program, options.toolchain)
         words = [program.source_file, *wanted.command[1:]]
         reproducer = program.source_file, program.source or program.files[program.path]
     else:
         words = test.command
         script = f"#!/bin/sh\nexec {shlex.join(words)}\n"
         reproducer = "command.sh", context.artifacts.put(script.encode())
-    options = subject.options()
     if wanted.cpus > 2:
         fragments = (f"CONFIG_NR_CPUS={wanted.cpus}", *options.fragments)
         options = options.model_copy(update={"fragments": fragments})

@@ -100,7 +100,8 @@ class Check(BaseModel):
         setup = self.model_dump_json(
             include={"options": options, "project": True, "scenes": True, "tests": True}
         )
-        if (platform := self.userland.platform.for_replay()) != Platform():
+        platform = self.userland.platform.model_copy(update={"memory_dump": False})
+        if platform != Platform():
             setup += platform.model_dump_json(exclude_defaults=True)
         known = not (self.userland.rootfs or self.userland.copies)  # their content has no key
         return Background(
@@ -143,7 +144,7 @@ def read_check(subject: Subject, search: Search, context: Context) -> Check:
     }
     snapshots = [side for each in revisions + series for side in (each.base, each.head)]
     return Check(
-        tests=read_user_tests(search.tests, context),
+        tests=read_user_tests(search.tests, context, options.toolchain),
         source=keep_source(subject.tree, snapshots, context),
         revisions=revisions,
         notes=notes,

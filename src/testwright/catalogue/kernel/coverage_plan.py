@@ -69,7 +69,7 @@ def _measuring(subject: Subject, wanted: Measuring, context: Context) -> tuple[S
         paths = paths_in(subject.tree, source, wanted.paths)
         imported = _imported(context, source, wanted) if wanted.imports else None
     require_tools(context.settings, options)
-    user_tests = read_user_tests(wanted.tests, context)
+    user_tests = read_user_tests(wanted.tests, context, options.toolchain)
 
     snapshots = [revision.base, head] if revision else [head]
     steps = Steps(keep_source(subject.tree, snapshots, context))

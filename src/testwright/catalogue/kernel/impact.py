@@ -15,10 +15,10 @@ from testwright.kernel.source.series import read_series
 # How many files are likely to use one that matches. The first that does counts.
 _USERS = (
     (r"tools/|samples/|Documentation/", 0),
-    (r"(arch/x86/)?include/(uapi/)?(linux|asm|asm-generic)/[^/]+$", 100),
+    (r"(arch/\w+/)?include/(uapi/)?(linux|asm|asm-generic)/[^/]+$", 100),
     (r"Makefile$|Kbuild$|scripts/Makefile", 100),
     (r"include/", 20),
-    (r"(kernel|mm|lib|block|init|arch/x86|net/core)/|fs/[^/]+$", 6),
+    (r"(kernel|mm|lib|block|init|arch/\w+(?!.*/dts/)|net/core)/|fs/[^/]+$", 6),
     (r".*\.h$", 4),
     (r"", 1),
 )

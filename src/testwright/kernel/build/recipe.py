@@ -13,7 +13,6 @@ from testwright.environments.toolchain import Toolchain
 from testwright.errors import UsageError
 from testwright.kernel.source import Snapshot, SourceTree
 
-SOURCE_ARCH = "x86"
 DRIVER_FOLDER = "testwright"
 RULES_FILE = "scripts/Makefile.lib"
 _OWN_VARIABLES = {"O", "M", "KBUILD_OUTPUT", "KBUILD_EXTMOD", "KCONFIG_CONFIG", "ARCH", "SRCARCH"}
@@ -107,6 +106,8 @@ def overlay(
     driver = package.joinpath("driver")
     additions = {f"{DRIVER_FOLDER}/{file.name}": file.read_text() for file in driver.iterdir()}
     additions["Kbuild"] = f"obj-y += {DRIVER_FOLDER}/\n"
+    if flags := options.machine.kernel.driver_flags:
+        additions[f"{DRIVER_FOLDER}/Kbuild"] += f"ccflags-y += {flags}\n"
     additions |= appendices
     rules = package.joinpath("kcsan.mk" if "kcsan" in options.detectors else "stacks.mk")
     additions[RULES_FILE] = additions.get(RULES_FILE, "") + rules.read_text()

@@ -7,8 +7,9 @@ from pathlib import PurePosixPath
 
 from pydantic import BaseModel
 
+from testwright.environments.machine import HOST_ARCHITECTURE
+from testwright.kernel.architecture import folder_of
 from testwright.kernel.build.builder import Builder
-from testwright.kernel.build.recipe import SOURCE_ARCH
 from testwright.kernel.change import suites
 from testwright.kernel.change.edits import Edit, Lines, edits_between, language_of
 from testwright.kernel.change.outline import Outline
@@ -23,7 +24,7 @@ from testwright.kernel.scenes.stored import store_scenes
 from testwright.kernel.sides import SIDES, Side
 from testwright.kernel.source import Revision, Snapshot, SourceTree
 
-_NEVER_IN_THE_KERNEL = re.compile(rf"arch/(?!{SOURCE_ARCH}/|Kconfig)|tools/(?!objtool/)|.*\.dtsi?$")
+_NEVER_IN_THE_KERNEL = re.compile(r"tools/(?!objtool/)|.*\.dts[io]?$")
 _PUBLIC_FOLDER = re.compile(r"(arch/\w+/)?include(/uapi)?(/linux|/asm(-generic)?)?(/|$)")
 _CORE_FOLDERS = ("lib", "kernel", "mm")
 _MOST_INCLUDERS_READ = 600
@@ -33,6 +34,7 @@ _LINK = "120000"
 
 class Change(BaseModel):
     revision: Revision
+    architecture: str = HOST_ARCHITECTURE
     files: list[str]
     renames: dict[str, str]
     """The base's path of each renamed file, by its path in head."""
@@ -86,16 +88,18 @@ def analyse(
         edits += found
         files += {found[0].file} - {*files}
 
-    native = [edit for edit in edits if not _NEVER_IN_THE_KERNEL.match(edit.file)]
+    arch = builder.options.source_arch
+    native = [edit for edit in edits if not _is_foreign(edit.file, arch)]
     head = sources["head"]
     maintainers = Maintainers(head.text("MAINTAINERS") if "MAINTAINERS" in head else "")
     change = Change(
         revision=revision,
+        architecture=builder.options.architecture,
         files=files,
         renames=renames,
         subsystems={file: maintainers.subsystem(file) for file in files},
         edits=native,
-        foreign_edits=[edit for edit in edits if _NEVER_IN_THE_KERNEL.match(edit.file)],
+        foreign_edits=[edit for edit in edits if _is_foreign(edit.file, arch)],
         test_files=suites.select(head, _public_names(native, head))
         if native and not targets
         else {},
@@ -107,9 +111,13 @@ def analyse(
     if chosen:
         change.scenes = store_scenes(builder.context.artifacts, chosen)
     for side in SIDES:
-        wishes = _wishes(change, side, sources[side])
+        wishes = _wishes(change, side, sources[side], arch)
         change.wishes[side] = list(dict.fromkeys([*wishes, *options_of(chosen)]))
     return change
+
+
+def _is_foreign(path: str, arch: str) -> bool:
+    return folder_of(path) not in (None, arch) or bool(_NEVER_IN_THE_KERNEL.match(path))
 
 
 def _whole_file(paths: dict[Side, str]) -> list[Edit]:
@@ -145,7 +153,7 @@ def _leading_to(changed: set[str], file: str, text: str) -> set[str]:
     return found & {each.name for each in outline.functions if not each.static}
 
 
-def _wishes(change: Change, side: Side, source: SourceTree) -> list[str]:
+def _wishes(change: Change, side: Side, source: SourceTree, arch: str) -> list[str]:
     by_file: dict[str, str] = {}
     for edit in change.edits:
         lines = edit.on(side)
@@ -157,38 +165,36 @@ def _wishes(change: Change, side: Side, source: SourceTree) -> list[str]:
             edit.conditions = list(dict.fromkeys(edit.conditions + symbols))
         elif edit.language == "makefile":
             for line in lines.text:
-                if condition := makefile_lines(source, lines.file, [line], SOURCE_ARCH).condition:
+                if condition := makefile_lines(source, lines.file, [line], arch).condition:
                     edit.conditions = list(dict.fromkeys([*edit.conditions, condition]))
         elif edit.language != "other" and lines.file not in by_file:
-            by_file[lines.file] = file_condition(source, lines.file)
+            by_file[lines.file] = file_condition(source, lines.file, arch)
     change.file_conditions.update(by_file)
     for_lines = [condition for edit in change.edits for condition in edit.conditions]
     for_tests = [
-        build_condition(source, path, SOURCE_ARCH) or "y"
-        for path in change.test_files
-        if path in source
+        build_condition(source, path, arch) or "y" for path in change.test_files if path in source
     ]
     wishes = dict.fromkeys([*by_file.values(), *for_lines, *for_tests])
     return [wish for wish in wishes if wish != "y"]
 
 
-def file_condition(source: Source, path: str) -> str:
+def file_condition(source: Source, path: str, arch: str) -> str:
     """When a file is compiled. For a header it is a guess, from the files that it belongs to."""
     if not path.endswith(".h"):
-        return build_condition(source, path, SOURCE_ARCH) or "y"
-    found = includers(source, path, _likely_includers(source, path))
+        return build_condition(source, path, arch) or "y"
+    found = includers(source, path, _likely_includers(source, path, arch))
     tried = [file for file, _ in itertools.islice(found, _MOST_INCLUDERS_TRIED)]
     header = PurePosixPath(path)
-    built = {file: need for file in tried if (need := build_condition(source, file, SOURCE_ARCH))}
+    built = {file: need for file in tried if (need := build_condition(source, file, arch))}
     own = [need for file, need in built.items() if PurePosixPath(file).stem == header.stem]
     if built:
         return own[0] if own else min(built.values(), key=len)
     if _PUBLIC_FOLDER.match(path):
         return "y"
-    return build_condition(source, f"{header.parent}/", SOURCE_ARCH) or "y"
+    return build_condition(source, f"{header.parent}/", arch) or "y"
 
 
-def _likely_includers(source: Source, header: str) -> list[str]:
+def _likely_includers(source: Source, header: str, arch: str) -> list[str]:
     """The C files that a header may belong to, the likeliest first."""
     path = PurePosixPath(header.replace("-", "_"))
     public = _PUBLIC_FOLDER.match(header)
@@ -196,7 +202,7 @@ def _likely_includers(source: Source, header: str) -> list[str]:
     folder = folder.partition("/include")[0]
     ranked, strangers = [], []
     for candidate in source.listing:
-        if not candidate.endswith(".c") or _NEVER_IN_THE_KERNEL.match(candidate):
+        if not candidate.endswith(".c") or _is_foreign(candidate, arch):
             continue
         place, _, name = candidate[:-2].replace("-", "_").rpartition("/")
         beside = bool(folder) and f"/{folder}/" in f"/{place}/"

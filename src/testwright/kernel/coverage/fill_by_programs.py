@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from testwright.analysis.profiles import gains
+from testwright.kernel.build.builder import Builder
 from testwright.kernel.build.recipe import digest
 from testwright.kernel.coverage.filling import Filling
 from testwright.kernel.coverage.meter import Meter, metered
@@ -13,7 +14,6 @@ from testwright.kernel.stress.search import Outcome, Search
 from testwright.kernel.stress.standalone import program_as_test
 from testwright.records.coverage import Profile
 from testwright.records.profile_sum import merge
-from testwright.tool import Context
 
 _MOST_TESTS = 40
 
@@ -36,7 +36,7 @@ def fill_by_programs(filling: Filling, seconds: float, seed: int) -> None:
         return
     # Named by content, so that a later search writes over no other test in the same folder.
     programs = {f"fill-{digest(source)[:8]}.c": source for source in sources}
-    tests = _compiled(context, programs)
+    tests = _compiled(builder, programs)
     with metered(builder, filling.subject, filling.userland, library, tests) as meter:
         context.progress(f"Running {len(tests)} generated programs")
         for test in tests:
@@ -82,8 +82,9 @@ def _gain(known: Profile, new: Profile) -> tuple[int, ...]:
     return tuple(sum(map(len, by_file.values())) for by_file in gains(known, new))
 
 
-def _compiled(context: Context, programs: dict[str, str]) -> list[UserTest]:
-    with context.cache.scratch() as scratch:
+def _compiled(builder: Builder, programs: dict[str, str]) -> list[UserTest]:
+    with builder.context.cache.scratch() as scratch:
         for name, source in programs.items():
             (scratch / name).write_text(source, encoding="utf-8")
-        return read_user_tests([scratch / name for name in programs], context)
+        files = [scratch / name for name in programs]
+        return read_user_tests(files, builder.context, builder.options.toolchain)

@@ -93,7 +93,7 @@ def metered(
     kernel = builder.kernel(subject.recipe, "the kernel with counters")
     builder.context.progress("Booting")
     with (
-        with_tests(builder.context, userland, tests) as equipped,
+        with_tests(builder.context, userland, tests, builder.options.toolchain) as equipped,
         rigged(builder, kernel, equipped, subject.scenes, library) as rig,
     ):
         yield Meter(builder, subject, rig)

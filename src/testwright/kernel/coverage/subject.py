@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 
 from pydantic import BaseModel
 
+from testwright.kernel.architecture import why_foreign
 from testwright.kernel.build.builder import Builder
-from testwright.kernel.build.recipe import SOURCE_ARCH, Recipe
+from testwright.kernel.build.recipe import Recipe
 from testwright.kernel.change import suites
 from testwright.kernel.change.analysis import file_condition
 from testwright.kernel.change.outline import Definition, Outline
@@ -43,11 +44,11 @@ class Prepared(BaseModel):
 
 
 def prepare(builder: Builder, request: Request, scope: Scope, scenes: Sequence[Scene]) -> Prepared:
-    source = builder.source(scope.head)
+    source, arch = builder.source(scope.head), builder.options.source_arch
     conditions = {
-        path: file_condition(source, path)
+        path: file_condition(source, path, arch)
         if path.endswith(".h")
-        else build_condition(source, path, SOURCE_ARCH)
+        else build_condition(source, path, arch)
         for path in scope.paths
     }
     if not scope.files:
@@ -55,7 +56,7 @@ def prepare(builder: Builder, request: Request, scope: Scope, scenes: Sequence[S
     functions = {file: Outline(source.text(file)).functions for file in scope.files}
     chosen = choose(scenes, scope.files)
     for_suites = [
-        build_condition(source, path, SOURCE_ARCH) for path in _test_files(source, scope, functions)
+        build_condition(source, path, arch) for path in _test_files(source, scope, functions)
     ]
     wanted = dict.fromkeys([*conditions.values(), *for_suites, *options_of(chosen)])
     wishes = [wish for wish in wanted if wish and wish != "y"]
@@ -76,7 +77,9 @@ def prepare(builder: Builder, request: Request, scope: Scope, scenes: Sequence[S
         units={file: each[0].source for file, each in holders.items() if each},
         scenes=chosen,
         unmeasured={
-            file: _why_not_built(file, bool(functions[file]), conditions)
+            file: _why_not_built(
+                file, bool(functions[file]), conditions, builder.options.architecture
+            )
             for file in scope.files
             if not holders[file] and (functions[file] or file in scope.paths)
         },
@@ -127,11 +130,13 @@ def _holders(
     return [units[name] for *_, name in sorted(ranked)[:_MOST_INCLUDERS]]
 
 
-def _why_not_built(file: str, has_functions: bool, conditions: Mapping[str, str | None]) -> str:
+def _why_not_built(
+    file: str, has_functions: bool, conditions: Mapping[str, str | None], architecture: str
+) -> str:
     if file.endswith(".h"):
         return "no file of this kernel includes it" if has_functions else "it defines no function"
     if file not in conditions:
         return "its options are off; name the file itself to turn them on"
     if conditions[file] is None:
-        return "it is no part of an x86-64 kernel"
+        return why_foreign(file, architecture)
     return f"it needs {conditions[file]}, which could not be turned on"

@@ -1,7 +1,7 @@
 """What a check says about its programs, apart from their findings."""
 
+from testwright.environments.machine import architectures, load_machine
 from testwright.kernel.change.edits import Edit
-from testwright.kernel.routes.signatures import TABLE
 from testwright.kernel.sides import SIDES, Side
 from testwright.kernel.stress.aim import Span
 from testwright.kernel.stress.record import Stress
@@ -25,7 +25,7 @@ def only_enters_new_calls(edit: Edit, stress: Stress) -> bool:
     rows = {side: [line.split() for line in edit.on(side).text.values()] for side in SIDES}
     made = "\n".join(sample.program for sample in stress.samples)
     return (
-        edit.file == TABLE
+        any(edit.file == load_machine(name).kernel.call_table for name in architectures())
         and all(len(row) < 4 for row in rows["base"])
         and all(
             len(row) > 3 and row[2] in stress.new_calls and f"{row[2]}(" in made

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
+from testwright.kernel.architecture import why_foreign
 from testwright.kernel.change.edits import Edit
 from testwright.kernel.change.outline import Outline
 from testwright.kernel.change.side_effects import Watched, unseen_effect
@@ -42,7 +43,7 @@ class Reach:
             lambda side, file: Outline(sources[side].text(file) if file in sources[side] else "")
         )
         self.reasons = [
-            _reason(edit, ("not-built", "it is no part of an x86-64 kernel"))
+            _reason(edit, ("not-built", why_foreign(edit.file, facts.change.architecture)))
             for edit in facts.change.foreign_edits
         ]
         self.coverage = Coverage()

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from testwright.kernel.build.recipe import SOURCE_ARCH
 from testwright.kernel.options import holds
 from testwright.kernel.options.expression import YES, Expression, evaluate, render
 from testwright.kernel.options.kbuild import Folder, Kbuild
@@ -26,27 +25,29 @@ class Choice:
 
 
 def choose(
-    source: Source, config: Mapping[str, str], units: Iterable[str], *, any_size: bool
+    source: Source, config: Mapping[str, str], units: Iterable[str], arch: str, *, any_size: bool
 ) -> Choice:
-    chooser = _Chooser(source, config, any_size)
+    chooser = _Chooser(source, config, arch, any_size)
     for unit in units:
         chooser.consider(unit)
     chooser.choice.notes = list(dict.fromkeys(chooser.choice.notes))
     return chooser.choice
 
 
-def is_plain_bool(source: Source, name: str, unit: str) -> bool:
+def is_plain_bool(source: Source, name: str, unit: str, arch: str) -> bool:
     """As the Kconfig files above the unit show. Reading all of them takes seconds."""
     plain_bool = re.compile(rf"(?m)^(?:menu)?config {name}\n\s+(?:def_)?bool\b")
     folders = [unit[: index + 1] for index, letter in enumerate(unit) if letter == "/"]
-    nearby = [f"{folder}Kconfig" for folder in (*folders, "init/", f"arch/{SOURCE_ARCH}/")]
+    nearby = [f"{folder}Kconfig" for folder in (*folders, "init/", f"arch/{arch}/")]
     return any(plain_bool.search(source.text(path)) for path in nearby if path in source)
 
 
 class _Chooser:
-    def __init__(self, source: Source, config: Mapping[str, str], any_size: bool) -> None:
+    def __init__(
+        self, source: Source, config: Mapping[str, str], arch: str, any_size: bool
+    ) -> None:
         self._source, self._config, self._any_size = source, config, any_size
-        self._kbuild = Kbuild(source, SOURCE_ARCH)
+        self._arch, self._kbuild = arch, Kbuild(source, arch)
         self.choice = Choice()
 
     def consider(self, unit: str) -> None:
@@ -99,11 +100,11 @@ class _Chooser:
         return [name for name in names if self._config.get(name) in ("y", "m")]
 
     def _is_tristate(self, name: str, unit: str) -> bool:
-        return not is_plain_bool(self._source, name, unit) and self._can_be_module(name)
+        return not is_plain_bool(self._source, name, unit, self._arch) and self._can_be_module(name)
 
     def _can_be_module(self, name: str) -> bool:
         return name in self._options and self._options[name].kind == "tristate"
 
     @functools.cached_property
     def _options(self) -> dict[str, Option]:
-        return Kconfig(self._source, SOURCE_ARCH).options
+        return Kconfig(self._source, self._arch).options

@@ -89,7 +89,9 @@ def _configure(
     ]
     config = config_of(builder, plain["head"])
     source = builder.source(change.revision.head)
-    choice = choose(source, config, dict.fromkeys(units), any_size=any_size)
+    choice = choose(
+        source, config, dict.fromkeys(units), builder.options.source_arch, any_size=any_size
+    )
     result.notes = choice.notes
     result.options = list(dict.fromkeys(name for each in choice.units.values() for name in each))
     if not choice.units:

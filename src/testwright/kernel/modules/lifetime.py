@@ -23,11 +23,11 @@ _TEARDOWN = re.compile(
 def runs_at_load(builder: Builder, change: Change, survey: Survey) -> bool:
     if not survey.setups.sides:
         return False
-    head = builder.source(change.revision.head)
+    head, facts = builder.source(change.revision.head), builder.options.machine.kernel
 
     def may_be_modular(file: str) -> bool:
         options = set(re.findall(r"\w+", change.file_conditions.get(file, "y"))) - {"y"}
-        return not all(is_plain_bool(head, name, file) for name in options)
+        return not all(is_plain_bool(head, name, file, facts.source_arch) for name in options)
 
     starts = [
         (edit.file, edit.name)
@@ -42,7 +42,8 @@ def runs_at_load(builder: Builder, change: Change, survey: Survey) -> bool:
     files = [
         path for path in head.listing if path.endswith(".c") and path.rpartition("/")[0] in folders
     ]
-    routes = find_routes(head, files if len(files) <= _MOST_NEIGHBOURS else conditional, starts)
+    searched = files if len(files) <= _MOST_NEIGHBOURS else conditional
+    routes = find_routes(head, searched, starts, facts)
     return routes.at_load or routes.at_unload
 
 

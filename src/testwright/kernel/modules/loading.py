@@ -91,7 +91,9 @@ class Loading:
     ) -> Failure | None:
         copies = [*self._userland.copies, *((m, f"{FOLDER}/{m.name}") for m in kernel.modules)]
         userland = self._userland.model_copy(update={"copies": copies})
-        userland = stack.enter_context(with_tests(self._context, userland, [self._cycle]))
+        userland = stack.enter_context(
+            with_tests(self._context, userland, [self._cycle], self._builder.options.toolchain)
+        )
         for _ in range(2):  # one failed boot may be the host's fault
             stage = staged(
                 self._context,
@@ -119,7 +121,7 @@ class Loading:
         if find_leaks and runs["head"].passed and not any(run.fault for run in runs.values()):
             self._find_leaks()
         comparison = confirmed(self._machines, compare(self._cycle, runs), self._patience)
-        comparison.replays = replays_of(self._context, self._userland, self._scenes, comparison)
+        comparison.replays = replays_of(self._builder, self._userland, self._scenes, comparison)
         result.comparison = comparison
         result.executable = {s: {f: set(lines) for f, lines in counts[s].items()} for s in sides}
         if vouches(comparison):

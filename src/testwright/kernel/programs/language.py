@@ -26,6 +26,7 @@ from testwright.kernel.programs.program import (
 
 LARGEST_DATA = 128 * 1024
 _MOST_ARGUMENTS = 6
+_LARGEST_UNIT = 64
 _MEASURES: dict[str, Measure] = {
     "size": Measure("size"),
     "next_size": Measure("next_size"),
@@ -33,11 +34,12 @@ _MEASURES: dict[str, Measure] = {
     "own_checksum": Measure("own_checksum"),
 }
 _WIDTH = re.compile(r"(u|be)(8|16|32|64)")
-_GROUPS: dict[str, Literal["struct", "packed", "nlmsg", "attr"]] = {
+_GROUPS: dict[str, Literal["struct", "packed", "nlmsg", "attr", "frame"]] = {
     "struct": "struct",
     "packed": "packed",
     "nlmsg": "nlmsg",
     "attr": "attr",
+    "frame": "frame",
 }
 HEADER_FIELDS = {"nlmsg": 2, "attr": 1}
 _OPERATORS: dict[type, Callable[[int, int], int]] = {
@@ -87,8 +89,12 @@ def show(program: Program) -> str:
 
 
 def show_call(call: Call) -> str:
-    arguments = ", ".join(_show(node, argument=True) for node in call.arguments)
+    arguments = ", ".join(map(show_argument, call.arguments))
     return f"{call.result} = " * bool(call.result) + f"{call.name}({arguments})"
+
+
+def show_argument(node: Node) -> str:
+    return _show(node, argument=True)
 
 
 def signed(value: int, width: int = WORD) -> int:
@@ -139,10 +145,31 @@ class _Reader:
                 name[0].islower() and name not in _MEASURES
             ):
                 return Use(name, offset=_OPERATORS[type(sign)](0, self._value(offset)))
+            case ast.BinOp() if measure := self._scaled(expression):
+                return measure
             case ast.Call(ast.Name(form), arguments, []):
                 return self._form(form, arguments)
         named = any(isinstance(each, ast.Name) for each in ast.walk(expression))
         return number(self._value(expression), label=self._as_written(expression) if named else "")
+
+    def _scaled(self, expression: ast.expr) -> Measure | None:
+        """`own_size // unit * times + offset`, or some of that."""
+        match expression:
+            case ast.Name("own_size"):
+                return _MEASURES["own_size"]
+            case ast.BinOp(ast.Name("own_size"), ast.FloorDiv(), right):
+                if not 0 < (unit := self._value(right)) <= _LARGEST_UNIT:
+                    raise Malformed(f"the unit {unit} is not between 1 and {_LARGEST_UNIT}")
+                return Measure("own_size", unit=unit)
+            case ast.BinOp(left, ast.Mult(), right) if inner := self._scaled(left):
+                times = self._value(right)
+                return replace(inner, times=inner.times * times, offset=inner.offset * times)
+            case ast.BinOp(left, ast.Add() | ast.Sub() as sign, right) if inner := self._scaled(
+                left
+            ):
+                offset = _OPERATORS[type(sign)](inner.offset, self._value(right))
+                return replace(inner, offset=offset)
+        return None
 
     def _as_written(self, expression: ast.expr) -> str:
         if expression.lineno != expression.end_lineno:
@@ -230,8 +257,9 @@ def _show(node: Node, *, argument: bool = False, bare: bool = False) -> str:
             )
         case Use(name, _, _, offset):
             text = f"{name} {'+-'[offset < 0]} {abs(offset)}" if offset else name
-        case Measure(what):
-            text = what
+        case Measure(what, _, _, unit, times, offset):
+            text = what + f" // {unit}" * (unit != 1) + f" * {times}" * (times != 1)
+            text += f" {'+-'[offset < 0]} {abs(offset)}" * bool(offset)
     if bare or (node.width == WORD and not node.big_endian):
         return text
     return f"{'be' if node.big_endian else 'u'}{8 * node.width}({text})"

@@ -9,6 +9,7 @@ from testwright.kernel.build.builder import Builder
 from testwright.kernel.build.recipe import Recipe
 from testwright.kernel.programs import language
 from testwright.kernel.programs.constants import Constants
+from testwright.kernel.programs.equivalents import as_offered
 from testwright.kernel.programs.layout import ARENA_SIZE
 from testwright.kernel.programs.program import (
     MOST_CALLS,
@@ -60,7 +61,8 @@ class Library:
         self._familiar = {call.name for each in self.examples for call in each.calls}
 
     def parse(self, text: str, given: tuple[str, ...] = ()) -> Program:
-        return language.parse(text, self.constants.values, given)
+        program = language.parse(text, self.constants.values, given)
+        return replace(program, calls=tuple(map(self._as_offered, program.calls)))
 
     def is_familiar(self, call: str) -> bool:
         """Whether some example makes it."""
@@ -98,7 +100,7 @@ class Library:
             call
             for name, kind in self.resources_of(program).items()
             if name in names
-            for call in (_about(text, name) for text in kind.observe)
+            for call in (self._as_offered(_about(text, name)) for text in kind.observe)
             if call.name in self.signatures and call not in program.calls
         ]
         return replace(program, calls=(*program.calls, *observers)[:MOST_CALLS])
@@ -116,6 +118,9 @@ class Library:
             for call in program.calls
             if call is not _CLOSE_ALL
         )
+
+    def _as_offered(self, call: Call) -> Call:
+        return as_offered(call, self.signatures, self.constants.values)
 
     def _add(self, scene: Scene) -> None:
         for name, text in language.examples_in(scene.programs):
@@ -159,7 +164,8 @@ def open_library(
     files = sorted(
         {path for path in (*units, *more_files) if path.endswith(".c") and path in source}
     )
-    routes = find_routes(source, files, starts)
+    facts = builder.options.machine.kernel
+    routes = find_routes(source, files, starts, facts)
     # In groups that many changes share, since each set of headers is compiled once and cached.
     groups = [
         [header for scene in scenes if not scene.files for header in scene.headers],
@@ -170,7 +176,7 @@ def open_library(
     for headers in reversed(groups):
         for header, values in read_constants(builder, recipe, [*{*headers}], start=start).items():
             by_header.setdefault(header, {}).update(values)
-    return Library(read_signatures(source, files), Constants(by_header), scenes, routes)
+    return Library(read_signatures(source, files, facts), Constants(by_header), scenes, routes)
 
 
 @functools.cache

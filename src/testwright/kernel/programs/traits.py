@@ -27,6 +27,7 @@ class Traits(BaseModel, extra="forbid"):
     change_the_process: re.Pattern[str]
     forks: frozenset[str]
     give_an_id: re.Pattern[str]
+    equivalents: dict[str, str]
     resources: list[Resource]
     parameters: list[ParameterRule]
 

@@ -14,7 +14,7 @@ from testwright.kernel.build.recipe import DRIVER_FOLDER, Recipe, digest
 from testwright.kernel.build.workspace import Workspace
 from testwright.kernel.routes.evaluation import ByFile, Evaluator
 from testwright.kernel.routes.headers import (
-    INCLUDE_FOLDERS,
+    include_folders,
     include_name,
     is_private,
     is_uapi,
@@ -39,13 +39,14 @@ def read_constants(
     include, it raises `SubjectError`. `builder.objects` must have been run for `start`, or else
     for `recipe`.
     """
-    source = builder.source(recipe.source)
-    places = {header: locate(header, source) for header in sorted(headers)}
+    source, arch = builder.source(recipe.source), builder.options.source_arch
+    places = {header: locate(header, source, arch) for header in sorted(headers)}
     files = {header: file for header, file in places.items() if file and _HEADER.fullmatch(file)}
     if not files:
         return {}
-    inputs = [path for path in source.listing if path.startswith(INCLUDE_FOLDERS)]
-    inputs += with_private_includes(source, filter(is_private, files.values()))
+    folders = include_folders(arch)
+    inputs = [path for path in source.listing if path.startswith(folders)]
+    inputs += with_private_includes(source, filter(is_private, files.values()), arch)
     key = digest(_FORMAT, files, [(path, source.listing[path]) for path in inputs])
     built = start or recipe
     with builder.context.cache.entry("constants", key) as entry:
@@ -70,7 +71,7 @@ def _evaluated(builder: Builder, built: Recipe, root: Path, files: Mapping[str, 
     workspace = Workspace(root, builder.context.settings, builder.options)
     with builder.objects_folder(built) as objects:
         units = built_units(objects, [], builder.context.settings.sandbox)
-        for folder in INCLUDE_FOLDERS:
+        for folder in include_folders(builder.options.source_arch):
             generated = f"{folder}generated"
             shutil.copytree(objects / generated, workspace.build / generated, symlinks=True)
     # Some kernel headers, such as linux/shm.h, do not include their uapi twins.

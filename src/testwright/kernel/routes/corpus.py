@@ -15,7 +15,9 @@ _WORDS_ONLY = bytes(byte if byte in _IN_WORDS else ord(" ") for byte in range(25
 
 
 class Corpus:
-    def __init__(self, source: Source, files: Collection[str], also: Iterable[str]) -> None:
+    def __init__(
+        self, source: Source, files: Collection[str], also: Iterable[str], arch: str
+    ) -> None:
         """`also` are files to search whether or not a built file includes them."""
         self.texts: dict[str, str] = {}
         self.includes: dict[str, list[str]] = {}
@@ -27,7 +29,7 @@ class Corpus:
         while fresh:
             texts = read_texts(source, sorted(fresh))
             self.texts |= texts
-            self.includes |= {file: included_by(file, texts[file], listing) for file in texts}
+            self.includes |= {file: included_by(file, texts[file], listing, arch) for file in texts}
             fresh = {path for file in texts for path in self.includes[file]} - self.texts.keys()
 
     def pieces(self, file: str) -> Pieces:

@@ -10,7 +10,9 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
+from testwright.environments.machine import KernelFacts
 from testwright.kernel.options.source import Source
+from testwright.kernel.routes.call_table import read_table
 from testwright.kernel.routes.corpus import Corpus
 from testwright.kernel.routes.entries import LOAD, UNLOAD, known_entries
 from testwright.kernel.routes.guest_files import tunables
@@ -18,7 +20,7 @@ from testwright.kernel.routes.headers import include_name, is_private, is_uapi
 from testwright.kernel.routes.indirect import Indirect
 from testwright.kernel.routes.mentions import commands_in, constants_in
 from testwright.kernel.routes.pieces import Piece
-from testwright.kernel.routes.signatures import read_signatures, read_table
+from testwright.kernel.routes.signatures import read_signatures
 from testwright.kernel.routes.walk import ANY_COMMAND, Node, Walk
 
 _MOST_STEPS, _MOST_BYTES = 400, 16_000_000
@@ -56,14 +58,14 @@ class Routes(BaseModel):
 
 
 def find_routes(
-    source: Source, files: Collection[str], starts: Sequence[tuple[str, str]]
+    source: Source, files: Collection[str], starts: Sequence[tuple[str, str]], facts: KernelFacts
 ) -> Routes:
     """`files` are the built C files, and each start is a file and a name in its `Outline`."""
     if not starts:
         return Routes()
-    corpus = Corpus(source, files, also=[file for file, _ in starts])
-    offered = read_signatures(source, files)
-    call_names = {row.entry: row.name for row in read_table(source) if row.name in offered}
+    corpus = Corpus(source, files, also=[file for file, _ in starts], arch=facts.source_arch)
+    offered = read_signatures(source, files, facts)
+    call_names = {row.entry: row.name for row in read_table(source, facts) if row.name in offered}
     pieces = [
         piece
         for file, name in starts

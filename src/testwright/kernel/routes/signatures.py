@@ -4,12 +4,12 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from testwright.environments.machine import KernelFacts
 from testwright.kernel.change.lexer import code_lines, split_arguments
 from testwright.kernel.options.source import Source
+from testwright.kernel.routes.call_table import read_table
 from testwright.kernel.routes.headers import included_by
 
-TABLE = "arch/x86/entry/syscalls/syscall_64.tbl"
-_ROW = re.compile(r"^[ \t]*(\d+)[ \t]+(?:common|64)[ \t]+(\w+)[ \t]+(\w+)", re.MULTILINE)
 # The word comes first, since a pattern that starts with a literal is found far sooner.
 _DEFINITION = re.compile(r"SYSCALL_DEFINE(?<!\wSYSCALL_DEFINE)\d\s*\(")
 
@@ -27,38 +27,30 @@ class Signature(NamedTuple):
     file: str
 
 
-class Row(NamedTuple):
-    name: str
-    number: int
-    entry: str
-    """The function, such as `sys_newstat` for `stat`."""
-
-
-def read_table(source: Source) -> list[Row]:
-    rows = _ROW.findall(source.text(TABLE)) if TABLE in source else []
-    return [Row(name, int(number), entry) for number, name, entry in rows]
-
-
-def read_signatures(source: Source, files: Collection[str]) -> dict[str, Signature]:
+def read_signatures(
+    source: Source, files: Collection[str], facts: KernelFacts
+) -> dict[str, Signature]:
     """By name, the calls of the table that one of the built `files` defines."""
     defined: dict[str, tuple[tuple[Parameter, ...], str]] = {}
-    for file, data in _with_included_c(source, files):
+    for file, data in _with_included_c(source, files, facts.source_arch):
         if b"SYSCALL_DEFINE" in data:
             for entry, parameters in _definitions(data.decode(errors="replace")).items():
                 defined[entry] = parameters, file
     return {
         row.name: Signature(row.name, row.number, *defined[row.entry])
-        for row in read_table(source)
+        for row in read_table(source, facts)
         if row.entry in defined
     }
 
 
-def _with_included_c(source: Source, files: Collection[str]) -> Iterator[tuple[str, bytes]]:
+def _with_included_c(
+    source: Source, files: Collection[str], arch: str
+) -> Iterator[tuple[str, bytes]]:
     """The scheduler's calls, for one, are in C files that are built by being included."""
     included: set[str] = set()
     for file, data in source.read_many(sorted(path for path in files if path in source)):
         if b'.c"' in data:
-            included.update(included_by(file, data.decode(errors="replace"), source.listing))
+            included.update(included_by(file, data.decode(errors="replace"), source.listing, arch))
         yield file, data
     yield from source.read_many(sorted(path for path in included if path.endswith(".c")))
 

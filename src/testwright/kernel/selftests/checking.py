@@ -98,8 +98,11 @@ class _Bench:
         stack: contextlib.ExitStack,
     ) -> str:
         """Returns why the sides cannot be compared, if so. Raises `BootFailure`."""
-        idle = idle_program(self._context)
-        userland = stack.enter_context(with_tests(self._context, self._userland, [idle, *tests]))
+        toolchain = self._builder.options.toolchain
+        idle = idle_program(self._context, toolchain)
+        userland = stack.enter_context(
+            with_tests(self._context, self._userland, [idle, *tests], toolchain)
+        )
         self._context.progress("Booting for the test programs")
 
         def start(side: Side) -> Stage:
@@ -152,7 +155,7 @@ class _Bench:
         if test.origin == "tree" and not reached and not _matters(comparison):
             return
         if comparison.differs:
-            comparison.replays = replays_of(self._context, self._userland, self._scenes, comparison)
+            comparison.replays = replays_of(self._builder, self._userland, self._scenes, comparison)
             source = self._context.artifacts.get(test.source) if test.source else b""
             comparison.source = source.decode(errors="replace")
         elif reached and test.origin == "patch" and self._is_rewritten(test.source_file):

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
+from testwright.environments.programs import with_libc
 from testwright.environments.sandbox import Sandbox
 from testwright.errors import InfrastructureError, SubjectError
 from testwright.kernel.build.builder import Builder
@@ -40,7 +41,7 @@ class Collection:
     ) -> None:
         self._builder, self._source, self._uapi = builder, source, uapi
         self._folder, self._stack = folder, stack
-        self.inputs = inputs_of(source, folder)
+        self.inputs = inputs_of(source, folder, builder.options.source_arch)
         self._key = digest(
             uapi.key,
             folder,
@@ -101,6 +102,7 @@ class Collection:
     def _make(self, *words: str | Path, headers: Path | None = None) -> bytes:
         """Make sees fixed paths, since it cannot cope with a space in the cache's."""
         root, settings = self._root, self._builder.context.settings
+        toolchain = with_libc(self._builder.context, self._builder.options.toolchain)
         shown = {_LIST: Path("/list.mk")} | ({headers: _ROOT / "usr/include"} if headers else {})
         sandbox = Sandbox(
             settings.sandbox,
@@ -111,6 +113,11 @@ class Collection:
         inside = [sandbox.inside(word) if isinstance(word, Path) else word for word in words]
         folder = root / self._folder
         command = ["make", "-s", f"-j{self._builder.jobs}", f"OUTPUT={sandbox.inside(folder)}"]
+        if toolchain.prefix:
+            command += [
+                f"ARCH={toolchain.machine.kernel.make_arch}",
+                f"CROSS_COMPILE={toolchain.prefix}",
+            ]
         if headers:
             command.append(f"KHDR_INCLUDES=-isystem {sandbox.inside(headers)}")
         done = sandbox.run([*command, *inside], cwd=folder, timeout=settings.build_timeout)

@@ -6,12 +6,11 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from testwright.kernel.build.recipe import SOURCE_ARCH
 from testwright.kernel.selftests.choosing import ROOT
 from testwright.kernel.source import SourceTree
 
 _SHARED = re.compile(
-    rf"{ROOT}([^/]+$|kselftest/)|tools/(include|scripts|arch/{SOURCE_ARCH})/"
+    rf"{ROOT}([^/]+$|kselftest/)|tools/(include|scripts)/"
     r"|tools/build/[^/]+$|scripts/(subarch|Kbuild)\.include$"
 )
 _RELATIVE_PATH = re.compile(rb"(?:\.\./)+[\w./-]+")
@@ -19,11 +18,12 @@ _FROM_THE_TOP = re.compile(rb"\$\(top_srcdir\)/([\w./-]+)")
 _LINK, _EXECUTABLE = "120000 ", "100755 "
 
 
-def inputs_of(source: SourceTree, folder: str) -> list[str]:
+def inputs_of(source: SourceTree, folder: str, arch: str) -> list[str]:
     """Its own files, what all selftests share, and whatever those of its own point at."""
     tools = [path for path in source.listing if path.startswith(("tools/", "scripts/"))]
     collection = ROOT + folder.removeprefix(ROOT).partition("/")[0]
-    found = {path for path in tools if _SHARED.match(path) or path.startswith(f"{collection}/")}
+    own = f"{collection}/", f"tools/arch/{arch}/"
+    found = {path for path in tools if _SHARED.match(path) or path.startswith(own)}
     pending = {path for path in found if posixpath.dirname(path) == folder}
     read: set[str] = set()
     while pending:

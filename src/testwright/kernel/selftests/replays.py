@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from testwright.kernel.build.builder import Builder
 from testwright.kernel.execute.machine import Userland
 from testwright.kernel.replay import GuestTest
 from testwright.kernel.scenes.scene import Scene
@@ -11,7 +12,6 @@ from testwright.kernel.selftests.comparing import Comparison
 from testwright.kernel.selftests.program import ProgramRun
 from testwright.kernel.selftests.running import files_of
 from testwright.kernel.sides import Side
-from testwright.tool import Context
 
 _WRAPPER = Path(__file__).with_name("unless-failed.sh")
 _FAILED = re.compile(r"(?m)^[# ]*not ok(?: \d+)?")
@@ -27,12 +27,12 @@ def left_undecided(command: Sequence[str], output: bytes) -> bool:
 
 
 def replays_of(
-    context: Context, userland: Userland, scenes: Sequence[Scene], comparison: Comparison
+    builder: Builder, userland: Userland, scenes: Sequence[Scene], comparison: Comparison
 ) -> dict[Side, GuestTest]:
-    test, runs = comparison.test, comparison.runs
+    context, test, runs = builder.context, comparison.test, comparison.runs
 
     def replay(wrong: ProgramRun, right: ProgramRun) -> GuestTest:
-        command, files = test.command, files_of(context, userland, test)
+        command, files = test.command, files_of(context, userland, test, builder.options.toolchain)
         if right.exit_status != 0 or (wrong.exit_status == 0 and not wrong.fault):
             known = _FAILED.findall(right.log)
             result = next((each for each in _FAILED.findall(wrong.log) if each not in known), "")

@@ -9,8 +9,9 @@ from itertools import islice
 from pathlib import Path
 
 from testwright.environments.guest import OUTPUT_LIMIT, GuestLost
-from testwright.environments.machine import load_machine
+from testwright.environments.machine import HOST_ARCHITECTURE
 from testwright.environments.sandbox import SYSTEM_PATH
+from testwright.environments.toolchain import Toolchain
 from testwright.formats import ktap
 from testwright.kernel.execute.machine import Machine, Userland, fault_of, reported_fault
 from testwright.kernel.selftests.program import WHOLE, GuestProgram, ProgramRun
@@ -23,16 +24,23 @@ _BASH_SCRIPT = re.compile(rb"#!.*\bbash\b")
 _UNWINDS = re.compile(rb"pthread_(exit|cancel)\0")
 
 
-def files_of(context: Context, userland: Userland, test: GuestProgram) -> dict[str, str]:
+def files_of(
+    context: Context, userland: Userland, test: GuestProgram, toolchain: Toolchain
+) -> dict[str, str]:
     """Its own, and those of the host that it needs in a guest that has only busybox."""
     if userland.rootfs:
         return test.files
     contents = [context.artifacts.get(key) for key in test.files.values()]
     borrowed: dict[str, Path] = {}
-    if any(map(_BASH_SCRIPT.match, contents)) and (bash := shutil.which("bash", path=SYSTEM_PATH)):
+    native = toolchain.architecture == HOST_ARCHITECTURE
+    if (
+        any(map(_BASH_SCRIPT.match, contents))
+        and native
+        and (bash := shutil.which("bash", path=SYSTEM_PATH))
+    ):
         borrowed["/bin/bash"] = Path(bash)
     if any(map(_UNWINDS.search, contents)):
-        places = (Path(folder, "libgcc_s.so.1") for folder in load_machine().library_folders)
+        places = (Path(folder, "libgcc_s.so.1") for folder in toolchain.machine.library_folders)
         borrowed |= {str(place): place for place in islice(filter(Path.is_file, places), 1)}
     return test.files | {
         path: context.artifacts.put(file.read_bytes()) for path, file in borrowed.items()
@@ -41,9 +49,11 @@ def files_of(context: Context, userland: Userland, test: GuestProgram) -> dict[s
 
 @contextlib.contextmanager
 def with_tests(
-    context: Context, userland: Userland, tests: Sequence[GuestProgram]
+    context: Context, userland: Userland, tests: Sequence[GuestProgram], toolchain: Toolchain
 ) -> Iterator[Userland]:
-    files = {path: key for t in tests for path, key in files_of(context, userland, t).items()}
+    files = {
+        path: key for t in tests for path, key in files_of(context, userland, t, toolchain).items()
+    }
     with context.cache.scratch() as scratch:
         for key in set(files.values()):
             (scratch / key).write_bytes(context.artifacts.get(key))

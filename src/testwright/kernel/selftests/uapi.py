@@ -9,27 +9,28 @@ from pathlib import Path
 
 from testwright.kernel.build.builder import Builder
 from testwright.kernel.build.mirror import differing
-from testwright.kernel.build.recipe import SOURCE_ARCH, digest
+from testwright.kernel.build.recipe import digest
 from testwright.kernel.build.workspace import Workspace
 from testwright.kernel.selftests.inputs import unpack
 from testwright.kernel.source import SourceTree
 
-_ARCH = f"arch/{SOURCE_ARCH}"
-_HEADERS = re.compile(rf"({_ARCH}/)?include/uapi/.*\.h$|{_ARCH}/entry/syscalls/.*\.tbl$")
+_HEADERS = re.compile(r"(arch/\w+/)?include/uapi/.*\.h$|(arch/\w+/entry/syscalls|scripts)/.*\.tbl$")
 _RULES = re.compile(
-    rf"(Makefile|Kbuild)$|scripts/([^/]+$|basic/|include/)|include/(uapi/|Kbuild$)|tools/include/tools/"
-    rf"|{_ARCH}/(Makefile[^/]*$|tools/|entry/syscalls/|include/(uapi/|asm/Kbuild$))"
+    r"(Makefile|Kbuild)$|scripts/([^/]+$|basic/|include/)|include/(uapi/|Kbuild$)|tools/include/tools/"
+    r"|arch/\w+/(Makefile[^/]*$|tools/|entry/syscalls/|include/(uapi/|asm/Kbuild$))"
+    r"|arch/\w+/kernel/Makefile\.syscalls$"
 )
-_LIKELY = ("Makefile", "Kbuild", "scripts/", "include/", "tools/include/", _ARCH)
+_LIKELY = ("Makefile", "Kbuild", "scripts/", "include/", "tools/include/")
 
 
 class Uapi:
     def __init__(self, builder: Builder, source: SourceTree) -> None:
         self._builder, self._source = builder, source
+        likely = (*_LIKELY, f"arch/{builder.options.source_arch}/")
         self._listing = {
             path: blob
             for path, blob in source.listing.items()
-            if path.startswith(_LIKELY) and _RULES.match(path)
+            if path.startswith(likely) and _RULES.match(path)
         }
         self.key = digest(builder.toolchain, sorted(self._listing.items()))
 

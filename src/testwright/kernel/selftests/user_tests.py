@@ -6,24 +6,28 @@ from pathlib import Path
 
 from testwright.environments.file_tree import SIZE_LIMIT, FileTree
 from testwright.environments.libraries import add_libraries, read_linkage
+from testwright.environments.programs import with_libc
 from testwright.environments.sandbox import Sandbox
+from testwright.environments.toolchain import Toolchain
 from testwright.errors import UsageError
 from testwright.kernel.selftests.complaints import first_error
 from testwright.kernel.selftests.program import UserTest
 from testwright.tool import Context
 
 _FOLDER = "/tests"
-_KINDS = "give an x86-64 program, a C file, or a script that starts with #!"
+_KINDS = "give a program, a C file, or a script that starts with #!"
 
 
-def read_user_tests(paths: Sequence[Path], context: Context) -> list[UserTest]:
+def read_user_tests(
+    paths: Sequence[Path], context: Context, toolchain: Toolchain
+) -> list[UserTest]:
     tests: dict[str, UserTest] = {}
     for path in {path.resolve(): path for path in paths}.values():
         # A name goes into JSON, which has no room for bytes that are not UTF-8.
         name = own = path.name.encode(errors="replace").decode()
         while name in tests:
             name = f"{len(tests) + 1}-{name}"
-        program, text = _program_and_text(path, context)
+        program, text = _program_and_text(path, context, toolchain)
         place = f"{_FOLDER}/{name}"
         tests[name] = UserTest(
             name=name,
@@ -35,10 +39,10 @@ def read_user_tests(paths: Sequence[Path], context: Context) -> list[UserTest]:
     return list(tests.values())
 
 
-def _program_and_text(path: Path, context: Context) -> tuple[bytes, bytes]:
+def _program_and_text(path: Path, context: Context, toolchain: Toolchain) -> tuple[bytes, bytes]:
     content = _read(path)
     if content.startswith(b"\x7fELF"):
-        _check_program(path)
+        _check_program(path, toolchain)
         return content, b""
     text = b"".join(line + b"\n" for line in content.removeprefix(codecs.BOM_UTF8).splitlines())
     if not text.strip():
@@ -46,7 +50,7 @@ def _program_and_text(path: Path, context: Context) -> tuple[bytes, bytes]:
     if text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise UsageError(f"the test {str(path)!r} is in UTF-16", "save it as UTF-8")
     if path.suffix == ".c":
-        return _compiled(path, context), text
+        return _compiled(path, context, with_libc(context, toolchain)), text
     if text.lstrip().startswith(b"#!"):
         return text.lstrip(), text
     if path.suffix == ".sh":
@@ -67,9 +71,11 @@ def _read(path: Path) -> bytes:
         ) from error
 
 
-def _check_program(path: Path) -> None:
+def _check_program(path: Path, toolchain: Toolchain) -> None:
     if read_linkage(path) is None or path.suffix in (".o", ".ko"):
-        raise UsageError(f"the test {str(path)!r} is no x86-64 program", _KINDS)
+        raise UsageError(
+            f"the test {str(path)!r} is no {toolchain.machine.kernel.title} program", _KINDS
+        )
     # The guest gets a stored copy, which has no libraries beside it.
     if missing := add_libraries(FileTree(), f"{_FOLDER}/{path.name}", path):
         raise UsageError(
@@ -78,18 +84,19 @@ def _check_program(path: Path) -> None:
         )
 
 
-def _compiled(path: Path, context: Context) -> bytes:
+def _compiled(path: Path, context: Context, toolchain: Toolchain) -> bytes:
     source = path.resolve()
     with context.cache.scratch() as scratch:
         sandbox = Sandbox(
             context.settings.sandbox,
-            readable=[source.parent],
+            readable=[*toolchain.folders, source.parent],
             writable=[scratch],
             aliases={scratch: Path("/output"), source.parent: Path("/source")},
         )
         output = sandbox.inside(scratch / "test")
+        compiler = [toolchain.program("gcc"), "-static", "-O1", "-pthread"]
         done = sandbox.run(
-            ["gcc", "-static", "-O1", "-pthread", "-o", output, "-xc", f"./{source.name}", "-lm"],
+            [*compiler, "-o", output, "-xc", f"./{source.name}", "-lm"],
             cwd=source.parent,
             timeout=context.settings.build_timeout,
         )

@@ -3,8 +3,10 @@
 import posixpath
 import re
 from collections.abc import Collection, Iterable
+from pathlib import Path
 from typing import NamedTuple
 
+from elftools.elf.elffile import ELFFile
 from pydantic import BaseModel
 
 from testwright.environments.sandbox import Sandbox
@@ -16,7 +18,6 @@ from testwright.kernel.stress.rig import Rig
 NEAR = 3
 """Lines."""
 NEAR_WEIGHT = 1 + 8 / (2 + NEAR)
-_KERNEL_HALF = 0xFFFFFFFF << 32
 _REACH_WITHOUT_SPAN = 15
 _PLACE = re.compile(r"^(.+)\n(.+):(\d+|\?)", re.MULTILINE)
 
@@ -49,7 +50,10 @@ class Places:
 
     def __init__(self, rig: Rig, aim: Aim, side: Side) -> None:
         self._image = rig.machine.kernel.image
-        self._sandbox = Sandbox(rig.context.settings.sandbox, readable=[self._image])
+        self._toolchain = rig.machine.kernel.toolchain
+        shown = [*self._toolchain.folders, self._image]
+        self._sandbox = Sandbox(rig.context.settings.sandbox, readable=shown)
+        self._upper_half = _upper_half(self._image)
         lines = aim.lines.get(side, {})
         spans = aim.spans.get(side) or [
             Span(file, line - _REACH_WITHOUT_SPAN, line + _REACH_WITHOUT_SPAN)
@@ -71,8 +75,9 @@ class Places:
         if not new:
             return
         # The address is that after the call of the hook.
-        addresses = "".join(f"{_KERNEL_HALF + block - 1:x}\n" for block in new)
-        command = ["addr2line", "--addresses", "--functions", "--inlines", "-e", str(self._image)]
+        addresses = "".join(f"{self._upper_half + block - 1:x}\n" for block in new)
+        reader = self._toolchain.program("addr2line")
+        command = [reader, "--addresses", "--functions", "--inlines", "-e", str(self._image)]
         done = self._sandbox.run(command, stdin=addresses.encode(), timeout=300)
         answers = re.split(r"^0x\w+\n", done.stdout.decode(errors="replace"), flags=re.MULTILINE)
         if len(answers) != len(new) + 1:
@@ -107,6 +112,13 @@ class Places:
             if f"/{path}".endswith(f"/{file}")
             for each in spans
         ]
+
+
+def _upper_half(image: Path) -> int:
+    """Of the addresses of a kernel's code. A block has only the lower."""
+    with image.open("rb") as stream:
+        text = ELFFile(stream).get_section_by_name(".text")
+        return int(text["sh_addr"]) >> 32 << 32 if text else 0
 
 
 def _weight(place: Place) -> float:

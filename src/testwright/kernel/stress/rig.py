@@ -145,7 +145,9 @@ def rigged(
             machine.guest.run(command, timeout=context.settings.test_timeout)
 
     with (
-        compiled(context, sources, [f"-I{_FEED_HEADER.parent}"]) as interpreter,
+        compiled(
+            context, sources, [f"-I{_FEED_HEADER.parent}"], toolchain=kernel.toolchain
+        ) as interpreter,
         staged(
             context,
             kernel,

@@ -130,6 +130,7 @@ def c_source(
     return environment.from_string(template).render(
         reproducer=reproducer,
         seed=seed,
+        a_machine=rig.machine.kernel.toolchain.machine.kernel.a("machine"),
         steps=steps,
         variables=list(dict.fromkeys(name for call in program.calls for name in call.makes)),
         must_finish=max((e.call + 1 for e in expected.values() if not e.dies), default=0),

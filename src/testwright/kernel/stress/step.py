@@ -103,9 +103,8 @@ def _library(
     if "base" in setups.sides:
         base = builder.source(change.revision.base)
         files = {change.path_on("base", each.file) for each in library.signatures.values()}
-        old = read_signatures(
-            base, [path for path in {*files, *change.files} if path in base and path.endswith(".c")]
-        )
+        both = [path for path in {*files, *change.files} if path in base and path.endswith(".c")]
+        old = read_signatures(base, both, builder.options.machine.kernel)
         result.new_calls = sorted(library.signatures.keys() - old.keys())
     result.notes += [
         f"The scene {scene.name} has an example that was left out: {why}."

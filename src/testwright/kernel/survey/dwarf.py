@@ -8,9 +8,10 @@ from elftools.dwarf.die import DIE
 from elftools.elf.elffile import ELFFile
 
 from testwright.kernel.generate.ctype import CType, Member, Signature
-from testwright.kernel.survey.fingerprint import RELOCATION
+from testwright.kernel.survey.fingerprint import RELOCATION, SYMBOL
 
 _BOOLEAN, _SIGNED, _SIGNED_CHAR, _UNSIGNED, _UNSIGNED_CHAR = 2, 5, 6, 7, 8
+_VALUE = 4
 _QUALIFIERS = ("DW_TAG_volatile_type", "DW_TAG_restrict_type", "DW_TAG_atomic_type")
 _KERNEL_SPELLING = {
     "long int": "long",
@@ -53,16 +54,16 @@ class DebugInfo:
     @functools.cached_property
     def _definitions(self) -> dict[tuple[object, str], DIE]:
         # pyelftools applies relocations too slowly. Those that matter here are offsets into
-        # other debug sections, which the addend holds.
+        # other debug sections. RISC-V counts them from labels, and the others from the start.
         image = bytearray(self._content)
         elf = ELFFile(io.BytesIO(self._content))
         for section in elf.iter_sections("SHT_RELA"):
             if section.name == ".rela.debug_info":
                 start = elf.get_section(section["sh_info"])["sh_offset"]
-                for offset, _, _, addend in RELOCATION.iter_unpack(section.data()):
-                    image[start + offset : start + offset + 4] = (addend % 2**32).to_bytes(
-                        4, "little"
-                    )
+                symbols = list(SYMBOL.iter_unpack(elf.get_section(section["sh_link"]).data()))
+                for offset, _, symbol, addend in RELOCATION.iter_unpack(section.data()):
+                    value = (symbols[symbol][_VALUE] + addend) % 2**32
+                    image[start + offset : start + offset + 4] = value.to_bytes(4, "little")
         dwarf = ELFFile(io.BytesIO(image)).get_dwarf_info(relocate_dwarf_sections=False)
         return {
             (die.tag, _name(die)): die

@@ -63,7 +63,7 @@ def effect_of(edit: Edit, evidence: Evidence) -> Effect:
 
 
 def _why_not_compiled(edit: Edit, units: list[str], evidence: Evidence) -> str:
-    refused = evidence.setups.refused
+    refused, title = evidence.setups.refused, evidence.builder.options.machine.kernel.title
     for side in (side for side in edit.sides if side in evidence.setups.sides):
         file = edit.on(side).file
         probes = [evidence.probes[unit].get(side) for unit in units]
@@ -71,8 +71,8 @@ def _why_not_compiled(edit: Edit, units: list[str], evidence: Evidence) -> str:
         if not holders:
             why = refused.get(evidence.change.file_conditions.get(file, ""))
             if edit.language == "header":
-                return f"no file in the x86-64 kernel includes it{f': {why}' * bool(why)}"
-            return why or "the x86-64 kernel image has no object of this file"
+                return f"no file in the {title} kernel includes it{f': {why}' * bool(why)}"
+            return why or f"the {title} kernel image has no object of this file"
         for line in edit.on(side).text:
             branches = [probe.disabled_by(file, line) for probe in holders]
             if all(branches) and branches[0]:

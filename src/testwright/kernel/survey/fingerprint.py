@@ -11,10 +11,16 @@ from typing import NamedTuple
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
-_SYMBOL = struct.Struct("<IBBHQQ")
+from testwright.environments.machine import (
+    HOST_ARCHITECTURE,
+    architecture_of,
+    architectures,
+    load_machine,
+)
+
+SYMBOL = struct.Struct("<IBBHQQ")
 RELOCATION = struct.Struct("<QIIq")
 _OBJECT, _FUNCTION, _SECTION = 1, 2, 3
-_PC_RELATIVE = {2, 4}  # R_X86_64_PC32 and PLT32, which count from the end of the field
 # Numbers that the compiler hands out in the order of the file.
 _SERIAL = re.compile(r"\.\d+|(?<=\w)\d+(?=$|_)")
 _NUMBERED = ("__UNIQUE_ID", "__initcall", "__addressable", "__compiletime")
@@ -26,7 +32,7 @@ _DESCRIPTIVE = re.compile(
 _COMPANION = re.compile(
     r"__bug_table|__ex_table|__jump_table|\.altinstr|\.smp_locks|\.parainstructions|\.orc_"
     r"|\.static_call|\.retpoline|\.return_sites|\.call_sites|\.ibt|__mcount|__patchable|\.rodata"
-    r"|\.data$|\.text"
+    r"|\.s?data$|\.text|\.srodata|\.alternative|\.eh_frame"
 )
 
 
@@ -73,6 +79,12 @@ def fingerprint(content: bytes) -> Fingerprint:
             whole = _Symbol(section.name, _SECTION, index, 0, section["sh_size"])
             table = companions if _COMPANION.match(section.name) else data
             table.setdefault(_SERIAL.sub("", section.name), []).append(reader.digest(whole))
+        elif section["sh_flags"] & SH_FLAGS.SHF_EXECINSTR:
+            # arm64 keeps the replacements of its alternatives behind the last function.
+            end = max(symbol.start + symbol.size for symbol in reader.named[index])
+            if end < section["sh_size"]:
+                tail = _Symbol(section.name, _SECTION, index, end, section["sh_size"] - end)
+                companions.setdefault(_SERIAL.sub("", section.name), []).append(reader.digest(tail))
     return Fingerprint(
         *(
             {name: "".join(sorted(digests)) for name, digests in table.items()}
@@ -85,14 +97,18 @@ def source_name(symbol: str) -> str:
     if symbol.startswith(_NUMBERED):
         return _SERIAL.sub("", symbol)
     name = symbol.partition(".")[0] or symbol
-    return re.sub(r"^__(x64|ia32|x32|se|do)_(?=(compat_)?sys_)", "", name)
+    folders = "|".join(load_machine(each).kernel.source_arch for each in architectures())
+    return re.sub(rf"^__(x64|ia32|x32|se|do|{folders})_(?=(compat_)?sys_)", "", name)
 
 
 class _Reader:
     """Unpacks symbols and relocations itself: pyelftools takes seconds over a large object's."""
 
     def __init__(self, content: bytes) -> None:
-        everything = list(ELFFile(io.BytesIO(content)).iter_sections())
+        elf = ELFFile(io.BytesIO(content))
+        everything = list(elf.iter_sections())
+        machine = load_machine(architecture_of(elf["e_machine"]) or HOST_ARCHITECTURE)
+        self._from_field_end = machine.kernel.relocations_from_field_end
         self.sections = {
             index: section
             for index, section in enumerate(everything)
@@ -104,7 +120,7 @@ class _Reader:
         for section in everything:
             if section["sh_type"] == "SHT_SYMTAB":
                 names = everything[section["sh_link"]].data()
-                for name, info, _, *place in _SYMBOL.iter_unpack(section.data()):
+                for name, info, _, *place in SYMBOL.iter_unpack(section.data()):
                     text = names[name : names.index(0, name)].decode(errors="replace")
                     self.symbols.append(_Symbol(text, info & 15, *place))
             elif section["sh_type"] == "SHT_RELA" and section["sh_info"] in self.sections:
@@ -134,7 +150,7 @@ class _Reader:
         section = self.sections.get(target.section)
         if not section:
             return f"{target.name}+{addend}"
-        offset = target.start + addend + 4 * (kind in _PC_RELATIVE)
+        offset = target.start + addend + 4 * (kind in self._from_field_end)
         if section["sh_flags"] & SH_FLAGS.SHF_STRINGS:
             strings = self.bytes[target.section]
             return repr(strings[offset : strings.find(0, max(offset, 0))])
