@@ -1,9 +1,9 @@
 """Lays a program's arguments out in memory, at the addresses that they have in every run."""
 
-import struct
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from testwright.kernel.programs.frames import checksum, seal
 from testwright.kernel.programs.program import (
     PAGE,
     WORD,
@@ -135,13 +135,16 @@ class _Writer:
             width = 4 if group.kind == "nlmsg" else 2
             content[:width] = _packed(len(content), width)
             widest = 4
-        content += bytes(-len(content) % widest)
+        content += bytes(-len(content) % max([widest, *(measure.unit for _, measure, _ in own)]))
         for place, measure, index in sorted(own, key=lambda each: each[1].what != "own_size"):
-            value = len(content) if measure.what == "own_size" else _checksum(content)
+            size = len(content) // measure.unit * measure.times + measure.offset
+            value = size if measure.what == "own_size" else checksum(content)
             content[place : place + measure.width] = _packed(
                 value, measure.width, measure.big_endian
             )
             self.values[*path, index] = value
+        if group.kind == "frame":
+            seal(content)
         return _Piece(content, widest, links)
 
     def _field(
@@ -173,11 +176,3 @@ def _packed(value: int, width: int, big_endian: bool = False) -> bytearray:
 
 def _rounded(size: int, unit: int) -> int:
     return size + -size % unit
-
-
-def _checksum(content: bytearray) -> int:
-    padded = bytes(content) + bytes(len(content) % 2)
-    total: int = sum(struct.unpack(f">{len(padded) // 2}H", padded))
-    while total >> 16:
-        total = (total & 0xFFFF) + (total >> 16)
-    return total ^ 0xFFFF

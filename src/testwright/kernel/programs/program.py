@@ -46,6 +46,10 @@ class Measure:
     what: Literal["size", "next_size", "own_size", "own_checksum"]
     width: int = WORD
     big_endian: bool = False
+    unit: int = 1
+    """It stands for `own_size // unit * times + offset`, and its group is padded to whole units."""
+    times: int = 1
+    offset: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +59,7 @@ class Data:
 
 @dataclass(frozen=True, slots=True)
 class Group:
-    kind: Literal["pointer", "struct", "packed", "nlmsg", "attr"]
+    kind: Literal["pointer", "struct", "packed", "nlmsg", "attr", "frame"]
     fields: tuple["Node", ...]
 
 
