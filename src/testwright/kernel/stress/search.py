@@ -71,6 +71,9 @@ class Entry:
 
 
 class Search:
+    essential_share = 1.0
+    """The most of a batch that boundary values and comparisons may take."""
+
     def __init__(self, rigs: Mapping[Side, Rig], library: Library, aim: Aim, seed: int) -> None:
         self._rigs, self._library = rigs, library
         self._checks_rights = aim.checks_rights
@@ -138,10 +141,10 @@ class Search:
                 self.ran_out = True
                 return
 
-    def try_out(self, program: Program) -> list[Outcome]:
-        """One from elsewhere. If it enters a new block, the next `run` goes on from there."""
-        self._is_new(program)
-        return self._run([Queued(Attempt(program), _SEED_COST)])
+    def try_out(self, *programs: Program) -> list[Outcome]:
+        """From elsewhere, up to the first fault. The next `run` goes on from their new blocks."""
+        self._tried.update(map(hash, programs))
+        return self._run([Queued(Attempt(program), _SEED_COST) for program in programs])
 
     def _is_spent(self, covered: Callable[[], bool]) -> bool:
         if self._essential or self._likely or self._fruitless < _PATIENCE_WHEN_COVERED:
@@ -165,7 +168,7 @@ class Search:
                 batch.append(queued)
 
         seeds = self._likely or self._others
-        take(iter(self._essential), 0.6 if self._likely else 1)
+        take(iter(self._essential), min(0.6 if self._likely else 1, self.essential_share))
         share = 1 if not self.entries or self._likely else 0.25 if self.samples else 0.5
         take(iter(seeds), share)
         take(iter(self._optional), 0.75)

@@ -51,6 +51,12 @@ class DebugInfo:
         die = self._definitions.get(("DW_TAG_variable", name))
         return _type_of(die, pointers=0) if die else None
 
+    def tagged(self, tag: str) -> CType | None:
+        """A struct or union that the unit uses."""
+        kinds = ("DW_TAG_structure_type", "DW_TAG_union_type")
+        die = next(filter(None, (self._definitions.get((kind, tag)) for kind in kinds)), None)
+        return _described(die, pointers=0) if die else None
+
     @functools.cached_property
     def _definitions(self) -> dict[tuple[object, str], DIE]:
         # pyelftools applies relocations too slowly. Those that matter here are offsets into
@@ -87,7 +93,10 @@ def _type_of(owner: DIE, *, pointers: int) -> CType:
     """The type of a parameter, member or other type, following so many pointers."""
     if "DW_AT_type" not in owner.attributes:
         return _VOID
-    die = owner.get_DIE_from_attribute("DW_AT_type")
+    return _described(owner.get_DIE_from_attribute("DW_AT_type"), pointers=pointers)
+
+
+def _described(die: DIE, *, pointers: int) -> CType:
     name, size = _name(die), _number(die, "byte_size")
     match die.tag:
         case "DW_TAG_const_type":
