@@ -78,6 +78,9 @@ class Settings(BaseSettings):
     build_timeout: Seconds = Field(7200, description="Seconds for one build.")
     boot_timeout: Seconds = Field(120, description="Seconds for one boot.")
     test_timeout: Seconds = Field(120, description="Seconds for one suite in a guest.")
+    busybox: Annotated[tuple[Folder, ...], Compound] = Field(
+        (), description="For guests: static programs of any architecture, or a source archive."
+    )
     container_engine: Literal["auto", "podman", "docker"] = Field(
         "auto", description="What runs containers: podman, docker, or auto for the one installed."
     )
@@ -109,6 +112,11 @@ class Settings(BaseSettings):
     cpu_hour_cost: float = Field(
         0, ge=0, le=1_000_000, description="US dollars for an hour of one core."
     )
+
+    labgrid_files: Annotated[tuple[Folder, ...], Compound] = Field(
+        (), description="The labgrid environment files that describe boards; else LG_ENV."
+    )
+    board_timeout: Seconds = Field(3600, description="Seconds to wait for a busy board.")
 
     workspaces: Annotated[tuple[Folder, ...], Compound] = Field(
         (), description="The only folders that callers of the server may name."
@@ -190,9 +198,10 @@ def _from_user_file() -> dict[str, Choice]:
 
     if "home" in values:
         values["home"] = anchored(values["home"])
-    with contextlib.suppress(ValueError):  # `parse` says what is wrong with it
-        if isinstance(folders := _from_text(values.get("workspaces")), list):
-            values["workspaces"] = list(map(anchored, folders))
+    for key in ("workspaces", "labgrid_files"):
+        with contextlib.suppress(ValueError):  # `parse` says what is wrong with it
+            if isinstance(folders := _from_text(values.get(key)), list):
+                values[key] = list(map(anchored, folders))
     return {key: Choice(value, str(path)) for key, value in values.items()}
 
 

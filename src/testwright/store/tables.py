@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from testwright.store.columns import AnyText, JsonText, Moment
 
-REVISION = "0004"
+REVISION = "0005"
 
 metadata = sa.MetaData()
 # SQLite numbers only a key that is called INTEGER, which there has 64 bits.
@@ -212,6 +212,24 @@ failure_resolutions = sa.Table(
     sa.Column("time", Moment, nullable=False),
     # How many the group had by then. Times would not do, since machines' clocks disagree.
     sa.Column("sightings", sa.Integer, nullable=False),
+)
+
+boards = sa.Table(
+    "boards",
+    metadata,
+    sa.Column("name", AnyText, primary_key=True),
+    sa.Column("alias", sa.String, nullable=False),
+    # What its lab last said of it.
+    sa.Column("facts", sa.JSON),
+    # Only the holder of `token` may touch it, and must renew its lease.
+    sa.Column("token", sa.String),
+    sa.Column("holder", AnyText),
+    sa.Column("lease_until", sa.Double, nullable=False, server_default="0"),
+    sa.Column("failures", sa.Integer, nullable=False, server_default="0"),
+    sa.Column("last_failure", AnyText),
+    sa.Column("outage", AnyText),
+    sa.Column("outage_until", sa.Double, nullable=False, server_default="0"),
+    sa.Column("last_used", Moment),
 )
 
 # A row for each different set of results that the tests of one build have given.

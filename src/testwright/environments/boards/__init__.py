@@ -1,0 +1,1 @@
+"""Lab boards, reached through labgrid: leases, power, deployment, and guests on them."""
