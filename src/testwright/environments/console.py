@@ -44,6 +44,9 @@ class Console:
     def last_lines(self) -> str:
         return self.text(max(0, self.size - 8192))
 
+    def add(self, text: str) -> None:
+        os.write(self.descriptor, f"\n{text}".encode())
+
     def clear(self) -> None:
         os.ftruncate(self.descriptor, 0)
 
@@ -64,3 +67,8 @@ def parse_records(records: bytes) -> list[LogLine]:
         for text in message.decode(errors="replace").split("\n"):
             lines.append(LogLine(int(microseconds) / 1e6, text))
     return lines
+
+
+def boot_log(records: bytes) -> str:
+    """As a console would have printed them."""
+    return "".join(f"[{line.seconds:12.6f}] {line.text}\n" for line in parse_records(records))

@@ -45,18 +45,22 @@ class Trial(BaseModel):
     def expected(self) -> Outcome:
         """The base's outcome, or head's where the base has none to give."""
         base = self.outcomes.get("base")
-        return base if base and not base.fault else self.outcomes["head"]
+        return (
+            base if base and not base.fault else self.outcomes.get("head") or self.outcomes["base"]
+        )
 
     @property
     def differing(self) -> list[str]:
-        if "base" not in self.outcomes:
+        if len(self.outcomes) < 2:
             return []
         base, head = self.outcomes["base"].values, self.outcomes["head"].values
         return [key for key in base if key in head and base[key] != head[key]]
 
     @property
     def difference(self) -> Difference | None:
-        base, head = self.outcomes.get("base"), self.outcomes["head"]
+        base, head = self.outcomes.get("base"), self.outcomes.get("head")
+        if not head:
+            return None
         if base and base.fault:
             return None if head.fault else "fixed"
         if head.fault:
