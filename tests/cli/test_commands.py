@@ -9,6 +9,7 @@ import pytest
 
 from testwright import __version__
 from testwright.config import Settings, user_file
+from testwright.environments import abilities
 from testwright.errors import InfrastructureError
 from testwright.kernel import needs
 from testwright.store.home import Home
@@ -123,7 +124,7 @@ def test_doctor_finds_what_setup_installed(cli):
 
 def test_doctor_and_require_name_what_is_missing(cli, monkeypatch, tmp_path):
     (tmp_path / "busybox").symlink_to(sys.executable)  # linked dynamically
-    monkeypatch.setattr(needs, "SYSTEM_PATH", str(tmp_path))
+    monkeypatch.setattr(abilities, "SYSTEM_PATH", str(tmp_path))
     answer = cli("doctor")
     assert answer.status == 4
     assert re.search(

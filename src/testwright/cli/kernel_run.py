@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from testwright import logs
+from testwright.catalogue.kernel.guest_command import write_dump
 from testwright.catalogue.kernel.steps import sources_of
 from testwright.catalogue.kernel.subject import require_tools
 from testwright.cli.context import open_context
@@ -79,10 +80,17 @@ def _run(
         flags = flags.settled(context)
         userland = flags.userland(replay)
         with Builder(context, replay.options if replay else flags.options()) as builder:
+            if not replay:
+                session.require_runnable(builder, userland, command)
             recipe = _recipe(builder, flags, finding_id, replay, on)
-            if replay:
-                return session.replay_in_guest(builder, recipe, userland, gdb_port, replay)
-            return session.in_guest(builder, recipe, userland, gdb_port, work)
+            try:
+                if replay:
+                    return session.replay_in_guest(builder, recipe, userland, gdb_port, replay)
+                return session.in_guest(builder, recipe, userland, gdb_port, work)
+            except (session.KernelCrashed, BootFailure) as error:
+                if dump := write_dump(context, error.state):
+                    error.cure = f"its memory is in {dump}"
+                raise
 
 
 def _recipe(

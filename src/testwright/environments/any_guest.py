@@ -65,6 +65,10 @@ class AnyGuest(abc.ABC):
     def _deadline(self, timeout: float | None) -> float:
         """In the form that the port takes."""
 
+    def memory_dump(self) -> str:
+        """Keep one if that was asked for and the kernel has crashed, and give lines that say so."""
+        return ""
+
     def run(
         self, argv: Sequence[str], *, timeout: float | None, stdin: bytes = b""
     ) -> CommandResult:

@@ -12,12 +12,13 @@ from testwright.errors import UsageError
 
 Backend = Literal["nothing", "hub", "drive", "line", "silence"]
 
-_VALUE = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.:-]*")
+PLAIN_VALUE = r"[A-Za-z0-9_][A-Za-z0-9_.:-]*"
 
 
 class _Allowed(BaseModel, frozen=True, extra="forbid"):
     properties: list[str]
     models: dict[Backend, list[str]]
+    drivers: dict[str, list[str]]
 
 
 class Device(BaseModel, frozen=True):
@@ -37,12 +38,17 @@ class Device(BaseModel, frozen=True):
             )
         for setting in settings:
             name, _, value = setting.partition("=")
-            if name not in allowed.properties or not _VALUE.fullmatch(value):
+            if name not in allowed.properties or not re.fullmatch(PLAIN_VALUE, value):
                 raise UsageError(
                     f"the device {model} cannot have {setting!r}",
                     f"give a plain word as the value of one of {', '.join(allowed.properties)}",
                 )
         return cls(text=text, backend=backends[model])
+
+    @property
+    def drivers(self) -> list[str]:
+        """The kernel's options for it."""
+        return _allowed().drivers.get(self.text.partition(",")[0], [])
 
     def options(self, name: str) -> list[tuple[str, str]]:
         """For QEMU. `name` is that of its backend; a drive by that name must exist."""

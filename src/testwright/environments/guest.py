@@ -4,14 +4,22 @@ import contextlib
 import math
 import socket
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Self
 
 from testwright.environments.any_guest import OUTPUT_LIMIT, AnyGuest, CommandResult, Reply, collect
-from testwright.environments.boot_plan import BootPlan, Hardware, accelerators, plan_boot
+from testwright.environments.boot_plan import (
+    BootPlan,
+    UnfitDeviceTree,
+    accelerators,
+    machine_of,
+    plan_boot,
+)
 from testwright.environments.channel import Frame, Port
-from testwright.environments.console import parse_records
+from testwright.environments.console import boot_log
+from testwright.environments.memory_dumps import MemoryDumps
+from testwright.environments.platforms import Hardware
 from testwright.environments.qemu import Qemu
 from testwright.environments.snapshot import Snapshot
 from testwright.environments.watch import GuestLost, QemuPort
@@ -39,7 +47,7 @@ class BootFailure(SubjectError):
 
 
 class Guest(AnyGuest):
-    """Its two files are read only during `start`."""
+    """It needs its two files only during `start`, but for the names in a stack that it reads."""
 
     def __init__(
         self,
@@ -50,7 +58,10 @@ class Guest(AnyGuest):
         arguments: Sequence[str] = (),
         hardware: Hardware | None = None,
         gdb_port: int | None = None,
+        crash_in: Callable[[str], str | None] = lambda _: None,
     ) -> None:
+        """`crash_in` tells crashes apart, for `MemoryDumps`."""
+        self._dumps = MemoryDumps(context, crash_in)
         self._context = context
         self._kernel = kernel
         self._initramfs = initramfs
@@ -77,16 +88,9 @@ class Guest(AnyGuest):
         """Boot and take the snapshot."""
         if self._gdb_port is not None:
             self._debugger = self._resources.enter_context(_reserve_port(self._gdb_port))
-        *preferred, last = accelerators(self._context.settings.accel)
+        *preferred, last = accelerators(self._context.settings.accel, machine_of(self._kernel))
         for accelerator in (*preferred, last):
-            plan = plan_boot(
-                self._context,
-                accelerator,
-                self._kernel,
-                self._initramfs,
-                self._arguments,
-                self._hardware,
-            )
+            plan = self._planned(accelerator)
             try:
                 self._boot(plan)
                 break
@@ -131,6 +135,11 @@ class Guest(AnyGuest):
     def console(self) -> str:
         return self._qemu.console.text()
 
+    def memory_dump(self) -> str:
+        if not self._hardware.platform.memory_dump:
+            return ""
+        return self._dumped(self.console() or self.boot_console, lost=False)
+
     def wait_for_debugger(self) -> None:
         """Return once a debugger has attached and let the guest continue."""
         while self._pristine and "RESUME" not in self._qemu.events():
@@ -143,9 +152,16 @@ class Guest(AnyGuest):
             raise InfrastructureError("the guest is not running", "start or restore it first")
         return self._process
 
+    def _planned(self, accelerator: str) -> BootPlan:
+        files = self._kernel, self._initramfs
+        try:
+            return plan_boot(self._context, accelerator, *files, self._arguments, self._hardware)
+        except UnfitDeviceTree as error:
+            raise BootFailure(str(error), "", "") from None
+
     def _boot(self, plan: BootPlan) -> None:
         self._plan = plan
-        self._snapshot = Snapshot(plan.memory_mib * 2**20, plan.devices)
+        self._snapshot = Snapshot(plan.memory_mib * 2**20, plan.hardware.all_devices)
         self._resources.callback(self._snapshot.close)
         self._process = qemu = Qemu(plan, self._snapshot, None)
         qemu.execute("cont")
@@ -153,14 +169,17 @@ class Guest(AnyGuest):
         try:
             greeting = collect(QemuPort(qemu), time.monotonic() + timeout)
         except GuestLost as lost:
-            raise _boot_failure(lost, timeout) from None
-        self.boot_console = "".join(
-            f"[{line.seconds:12.6f}] {line.text}\n" for line in parse_records(greeting.stdout)
-        )
+            lost.state = self._dumped(lost.console, lost=True) + lost.state
+            raise boot_failure(lost, timeout) from None
+        self.boot_console = boot_log(greeting.stdout)
         if "Initramfs unpacking failed" in self.boot_console:
             cause = "the kernel could not unpack the guest's files"
             raise BootFailure(cause, self.boot_console, qemu.registers())
         qemu.save()
+
+    def _dumped(self, console: str, *, lost: bool) -> str:
+        wanted = self._hardware.platform.memory_dump
+        return self._dumps.take(self._qemu, console, lost=lost) if wanted else ""
 
     def _replace_qemu(self) -> None:
         self._end_qemu()
@@ -189,6 +208,8 @@ class Guest(AnyGuest):
             yield QemuPort(self._qemu)
         except TestwrightError as error:
             self._failure = error
+            if isinstance(error, GuestLost):
+                error.state = self._dumped(error.console, lost=True) + error.state
             raise
         except (OSError, KeyboardInterrupt):
             self._failure = TestwrightError("the guest is still busy", "restore it first")
@@ -198,7 +219,7 @@ class Guest(AnyGuest):
         return isinstance(port, QemuPort) and port.qemu is self._process
 
 
-def _boot_failure(lost: GuestLost, timeout: float) -> BootFailure:
+def boot_failure(lost: GuestLost, timeout: float) -> BootFailure:
     cause = {
         "panic": "the kernel panicked while it booted",
         "timeout": f"the kernel did not boot within {timeout:g} s",

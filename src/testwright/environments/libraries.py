@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from elftools.elf.elffile import ELFFile
 from elftools.elf.segments import InterpSegment
 
 from testwright.environments.file_tree import FileTree
-from testwright.environments.machine import load_machine
+from testwright.environments.machine import Machine, architecture_of, load_machine
 
 # The host's loader knows this folder from its cache, which a guest does not have.
 _LOCAL_FOLDER = "/usr/local/lib"
@@ -20,18 +21,20 @@ _ORIGIN = re.compile(r"\$ORIGIN\b|\$\{ORIGIN\}")
 
 @dataclass
 class Linkage:
+    architecture: str
     needed: list[str] = field(default_factory=list)
     search_path: list[str] = field(default_factory=list)
 
 
-def read_linkage(path: Path) -> Linkage | None:
-    """None for anything but an ELF file of the guest's architecture."""
-    linkage = Linkage()
+def read_linkage(path: Path, machine: Machine | None = None) -> Linkage | None:
+    """None for anything but an ELF file of that architecture, or else of any that guests have."""
     with path.open("rb") as stream:
         try:
             program = ELFFile(stream)
-            if program["e_machine"] != load_machine().elf_machine:
+            architecture = architecture_of(program["e_machine"])
+            if not architecture or (machine and machine.architecture != architecture):
                 return None
+            linkage = Linkage(architecture)
             for segment in program.iter_segments():
                 if isinstance(segment, InterpSegment):
                     linkage.needed.append(segment.get_interp_name())
@@ -46,15 +49,21 @@ def read_linkage(path: Path) -> Linkage | None:
     return linkage
 
 
-def add_libraries(tree: FileTree, target: str, source: Path) -> list[str]:
+def add_libraries(
+    tree: FileTree, target: str, source: Path, sysroots: Sequence[Path] = ()
+) -> list[str]:
     """Add the loader and libraries that the guest lacks, and return those not found."""
-    system_folders = load_machine().library_folders
-    system = [(folder, folder) for folder in system_folders] + [(system_folders[0], _LOCAL_FOLDER)]
+    if not (program := read_linkage(source)):
+        return []
+    machine = load_machine(program.architecture)
+    roots, folders = [*sysroots, *map(Path, machine.library_roots)], machine.library_folders
+    system = [(folder, str(root / folder[1:])) for root in roots for folder in folders]
+    system.append((folders[0], _LOCAL_FOLDER))
     missing: list[str] = []
     pending: list[tuple[str, Path, list[tuple[str, str]]]] = [(target, source, [])]
     while pending:
         target, source, inherited = pending.pop()
-        linkage = read_linkage(source) or Linkage()
+        linkage = read_linkage(source) or Linkage(machine.architecture)
         own = [
             (_expand(folder, posixpath.dirname(target)), _expand(folder, source.resolve().parent))
             for folder in linkage.search_path
@@ -64,11 +73,14 @@ def add_libraries(tree: FileTree, target: str, source: Path) -> list[str]:
             places = [
                 (posixpath.join(guest, name), Path(host, name)) for guest, host in own + system
             ]
+            if name.startswith("/"):
+                inside = posixpath.normpath(name).lstrip("/")
+                places = [(name, root / inside) for root in roots]
             if any(place in tree for place, _ in places):
                 continue
             for place, library in places:
                 # A program can name any file as its library; only real ones may leave the host.
-                if library.is_file() and read_linkage(library):
+                if library.is_file() and read_linkage(library, machine):
                     tree.add_host_file(tree.resolve(place), library)
                     pending.append((place, library, own))
                     break

@@ -66,9 +66,9 @@ def compiled(
     return built_once(context, inputs, compile_to)
 
 
-def with_libc(context: Context, toolchain: Toolchain) -> Toolchain:
-    """The toolchain that builds a guest's programs: the one given if it can, else Debian's."""
-    for each in toolchain.for_programs:
+def with_libc(context: Context, toolchain: Toolchain, *others: Toolchain) -> Toolchain:
+    """The toolchain that builds a guest's programs: the first given that can, else Debian's."""
+    for each in (toolchain, *others, *toolchain.for_programs[1:]):
         if library_of(context.settings.sandbox, each, "libc.a"):
             return each
     raise InfrastructureError(

@@ -13,8 +13,9 @@ from testwright import process
 from testwright.environments.boot_plan import BootPlan
 from testwright.environments.channel import Channel
 from testwright.environments.console import Console
-from testwright.environments.devices import backend_name
 from testwright.environments.monitor import Monitor, MonitorError
+from testwright.environments.processors import Processors
+from testwright.environments.qemu_options import command_line, device_options, hardware_options
 from testwright.environments.sandbox import SYSTEM_PATH
 from testwright.environments.snapshot import Snapshot
 from testwright.errors import InfrastructureError
@@ -27,7 +28,9 @@ class Qemu:
 
     def __init__(self, plan: BootPlan, snapshot: Snapshot, debugger: socket.socket | None) -> None:
         self.plan = plan
+        self.processors = Processors(plan.machine.processor, self._human)
         self._snapshot = snapshot
+        self._overwritten: list[int] | None = None
         if not shutil.which(plan.machine.emulator, path=SYSTEM_PATH):
             raise InfrastructureError(
                 f"{plan.machine.emulator} is not installed",
@@ -43,13 +46,19 @@ class Qemu:
             if debugger:
                 sockets["debugger"] = debugger
             descriptors = {name: end.fileno() for name, end in sockets.items()}
-            loader = stack.enter_context(os.fdopen(os.memfd_create("loader"), "wb", buffering=0))
-            loader.write(plan.loader)
-            descriptors |= {
-                "loader": loader.fileno(),
-                "memory": snapshot.memory,
-                **snapshot.drives,
-            }
+            # A QEMU that only restores has no use for an image, and would load it at each reset.
+            boots = plan.machine.loader or not snapshot.taken
+            files = {"started": plan.started * bool(boots), "dtb": plan.hardware.device_tree}
+            for name, content in files.items():
+                if content:
+                    file = stack.enter_context(os.fdopen(os.memfd_create(name), "wb"))
+                    file.write(content)
+                    file.flush()
+                    descriptors[name] = file.fileno()
+            if plan.hardware.platform.memory_dump:
+                self._dump = descriptors["dump"] = os.memfd_create("dump")
+                stack.callback(os.close, self._dump)
+            descriptors |= {"memory": snapshot.memory, **snapshot.drives}
             self._child = stack.enter_context(
                 process.Child(
                     plan.sandbox.wrap(_command(plan, descriptors, snapshot)),
@@ -89,12 +98,12 @@ class Qemu:
         return str(self.execute("query-status")["status"])
 
     def registers(self) -> str:
-        return self._human("info registers -a").replace("\r", "")
+        return self.processors.registers()
 
     def falls_idle(self, patience: float) -> bool:
         """One look would not do, since even an idle kernel spends time on its timer."""
         deadline = time.monotonic() + patience
-        while self.registers().count(self.plan.machine.idle_marker) < self.plan.cpus:
+        while not all(self.processors.idle()):
             if time.monotonic() > deadline:
                 return False
             time.sleep(0.005)
@@ -113,6 +122,7 @@ class Qemu:
         self.execute("stop")
         self._quietly("savevm pristine")
         self._snapshot.save_memory()
+        self._overwritten = None
         self.events()
 
     def load(self) -> None:
@@ -122,8 +132,25 @@ class Qemu:
         self.channel.discard()
         self._snapshot.load_memory()
         self._quietly("loadvm pristine")
+        # That resets the machine, which writes its firmware and device tree to memory again.
+        if self._overwritten is None:  # a loader lies where the kernel does not mind
+            self._overwritten = [] if self.plan.machine.loader else self._snapshot.changed_blocks()
+        self._snapshot.load_blocks(self._overwritten)
         self.console.clear()
         self.events()
+
+    def dump_memory(self) -> int:
+        """As an ELF core, in the file that the descriptor stands for. The guest stops meanwhile."""
+        protocol = f"file:/proc/self/fd/{self._dump}"
+        self.execute("dump-guest-memory", paging=False, detach=True, protocol=protocol)
+        patience = MONITOR_TIMEOUT + self.plan.memory_mib / 10
+        self._await("dump memory", lambda: self._dump_status() != "active", patience, 0.05)
+        if self._dump_status() != "completed":
+            raise self._failure("it could not dump the guest's memory")
+        return self._dump
+
+    def _dump_status(self) -> str:
+        return str(self.execute("query-dump")["status"])
 
     def _reset(self) -> None:
         """Even in a stopped guest, the port moves bytes and writes to memory until it is reset."""
@@ -133,15 +160,21 @@ class Qemu:
         self._await("reset the machine", lambda: "RESET" in self.events())
         self.execute("set-action", reboot="shutdown")
 
-    def _await(self, task: str, is_done: Callable[[], bool]) -> None:
-        deadline = time.monotonic() + MONITOR_TIMEOUT
+    def _await(
+        self,
+        task: str,
+        is_done: Callable[[], bool],
+        patience: float = MONITOR_TIMEOUT,
+        pause: float = 0.0005,
+    ) -> None:
+        deadline = time.monotonic() + patience
         while not is_done():
             if time.monotonic() > deadline:
-                raise self._failure(f"it did not {task} within {MONITOR_TIMEOUT:g} s")
-            time.sleep(0.0005)
+                raise self._failure(f"it did not {task} within {patience:g} s")
+            time.sleep(pause)
 
-    def _human(self, line: str) -> str:
-        return str(self.execute("human-monitor-command", command_line=line))
+    def _human(self, line: str, cpu: int = 0) -> str:
+        return str(self.execute("human-monitor-command", command_line=line, cpu_index=cpu))
 
     def _quietly(self, line: str) -> None:
         """Run a command of the human monitor, which has no other sign of failure than to speak."""
@@ -155,32 +188,22 @@ class Qemu:
 
 
 def _command(plan: BootPlan, descriptors: dict[str, int], snapshot: Snapshot) -> list[str]:
-    accelerator = plan.machine.accelerators[plan.accelerator]
-    entry_slot = plan.machine.loader.entry_slot
+    machine, hardware = plan.machine, plan.hardware
     paths = {name: f"/proc/self/fd/{number}" for name, number in descriptors.items()}
     size = f"{plan.memory_mib}M"
     options = [
-        ("-machine", f"{plan.board.machine},memory-backend=memory"),
+        *hardware_options(machine, hardware, plan.accelerator, plan.cpus, plan.memory_mib),
+        ("-machine", "memory-backend=memory"),
         (
             "-object",
             f"memory-backend-file,id=memory,size={size},mem-path={paths['memory']},share=on",
         ),
-        ("-accel", accelerator.options),
-        ("-cpu", accelerator.cpu),
-        ("-smp", str(plan.cpus)),
-        ("-m", size),
-        ("-kernel", paths["loader"]),
-        ("-display", "none"),
-        ("-nic", "none"),
         ("-action", "reboot=shutdown,shutdown=pause,watchdog=none"),
         ("-chardev", "stdio,id=console,signal=off"),
         ("-serial", "chardev:console"),
         ("-chardev", f"socket,id=control,fd={descriptors['control']}"),
         ("-mon", "chardev=control,mode=control"),
         ("-chardev", f"socket,id=agent,fd={descriptors['agent']}"),
-        ("-chardev", "null,id=null"),
-        *(("-global", default) for default in plan.board.defaults),
-        *(("-device", device) for device in (*plan.board.devices, *plan.machine.devices)),
         ("-device", "virtserialport,chardev=agent,nr=1"),
     ]
     if plan.counts_instructions:
@@ -190,17 +213,19 @@ def _command(plan: BootPlan, descriptors: dict[str, int], snapshot: Snapshot) ->
     for name in snapshot.drives:
         file = f"file.driver=file,file.filename={paths[name]},file.locking=off"
         options.append(("-blockdev", f"qcow2,node-name={name},{file}"))
-    for position, device in enumerate(plan.devices):
-        options += device.options(backend_name(position))
+    options += device_options(hardware)
+    if "started" in paths:
+        options.append(("-kernel", paths["started"]))
     if not snapshot.taken:
+        options += [("-initrd", str(plan.initramfs)), ("-append", " ".join(plan.arguments))]
+        options += [("-dtb", paths["dtb"])] if "dtb" in paths else []
+    if not snapshot.taken and machine.loader:
+        slot = machine.loader.entry_slot
         options += [
             ("-device", f"loader,file={str(plan.kernel).replace(',', ',,')}"),
-            ("-device", f"loader,addr={entry_slot},data={plan.kernel_entry},data-len=8"),
-            ("-initrd", str(plan.initramfs)),
-            ("-append", " ".join(plan.arguments)),
+            ("-device", f"loader,addr={slot},data={plan.kernel_entry},data-len=8"),
         ]
     if "debugger" in descriptors:
         listener = f"fd={descriptors['debugger']},server=on,wait=off,nodelay=on"
         options += [("-chardev", f"socket,id=debugger,{listener}"), ("-gdb", "chardev:debugger")]
-    words = [word for option in options for word in option]
-    return [plan.machine.emulator, "-nodefaults", "-no-user-config", "-S", *words]
+    return command_line(machine, options)

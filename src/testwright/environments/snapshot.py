@@ -49,6 +49,21 @@ class Snapshot:
                 else:
                     _copy(self._saved, self.memory, start, size)
 
+    def changed_blocks(self) -> list[int]:
+        """Where memory is not as it was saved."""
+        return [
+            at
+            for start, size, empty in self._runs
+            for at in range(start, start + size, _BLOCK)
+            if os.pread(self.memory, _BLOCK, at)
+            != (_EMPTY_BLOCK if empty else os.pread(self._saved, _BLOCK, at))
+        ]
+
+    def load_blocks(self, starts: Sequence[int]) -> None:
+        for at in starts:
+            empty = any(empty and start <= at < start + size for start, size, empty in self._runs)
+            os.pwrite(self.memory, _EMPTY_BLOCK if empty else os.pread(self._saved, _BLOCK, at), at)
+
     def close(self) -> None:
         for descriptor in (self.memory, self._saved, *self.drives.values()):
             os.close(descriptor)

@@ -44,6 +44,13 @@ class Toolchain(BaseModel, frozen=True, extra="forbid"):
         ]
 
     @property
+    def sysroots(self) -> list[Path]:
+        """Where a vendor's installation keeps the target's libraries, as the common ones do."""
+        triple = Path(self.prefix).name.removesuffix("-")
+        places = (f"{triple}/sysroot", f"{triple}/libc", "sysroot")
+        return [root / each for root in self.folders for each in places if (root / each).is_dir()]
+
+    @property
     def identity(self) -> str:
         """Differs between compilers, and after an upgrade of one."""
         compiler = self.find("gcc")

@@ -88,11 +88,16 @@ def _trace_stacks(qemu: Qemu) -> None:
         start = qemu.console.size
         qemu.press_sysrq(key)
         report = _await_report(qemu, start)
-        if "Call Trace:" in report and "sysrq: " in report:
+        if "call trace:" in report.lower() and "sysrq: " in report:
             return
         if "sysrq: " not in report:
             break
-    # Interrupts are off, or the serial port is not yet open. This makes the kernel panic.
+    # Interrupts are off, or the serial port is not yet open.
+    if not qemu.plan.machine.processor.takes_nmi:
+        qemu.execute("stop")
+        qemu.console.add(qemu.processors.stacks(qemu.plan.kernel))
+        return
+    # This makes the kernel panic.
     start = qemu.console.size
     qemu.execute("inject-nmi")
     _await_report(qemu, start)

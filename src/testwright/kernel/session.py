@@ -1,10 +1,12 @@
 """`kernel run`: one command, a shell or a reproducer in a pristine guest."""
 
 import contextlib
+import posixpath
 import sys
 from collections.abc import Callable, Sequence
 
 from testwright.environments.guest import GuestLost
+from testwright.environments.userland import WORK, require_architecture, require_shell
 from testwright.errors import SubjectError
 from testwright.kernel.build.builder import Builder
 from testwright.kernel.build.configure import configure
@@ -23,8 +25,9 @@ from testwright.kernel.source import Revision, Snapshot
 
 
 class KernelCrashed(SubjectError):
-    def __init__(self, title: str, report: str) -> None:
+    def __init__(self, title: str, report: str, state: str = "") -> None:
         super().__init__(f"the kernel crashed: {title}")
+        self.state = state
         self.title = title
         self.report = report
 
@@ -71,6 +74,17 @@ def with_reproducer(recipe: Recipe, replay: Replay) -> Recipe:
     )
 
 
+def require_runnable(builder: Builder, userland: Userland, command: Sequence[str]) -> None:
+    """Refuse before the build what the guest could not start. No command means a shell."""
+    toolchain, name = builder.options.toolchain, next(iter(command), "sh")
+    own = {target: source for source, target in userland.copies}
+    place = posixpath.normpath(posixpath.join(WORK if "/" in name else "/bin", name))
+    if place in own and own[place].is_file():
+        require_architecture(own[place], toolchain)
+    elif not place.startswith(tuple(own)):
+        require_shell(builder.context.settings, toolchain, userland.rootfs, f"`{name}`")
+
+
 def in_guest(
     builder: Builder,
     recipe: Recipe,
@@ -93,20 +107,21 @@ def in_guest(
             machine = stack.enter_context(booted(builder.context, kernel, userland, gdb_port))
         progress("")
         if gdb_port:
-            attach = f"gdb {kernel.image} -ex 'target remote 127.0.0.1:{gdb_port}'"
+            debugger = kernel.toolchain.machine.packages.debugger
+            attach = f"{debugger} {kernel.image} -ex 'target remote 127.0.0.1:{gdb_port}'"
             print(f"Waiting for a debugger to attach and continue:\n  {attach}", file=sys.stderr)
             machine.guest.wait_for_debugger()
         if not test:
             machine.load_modules()
         try:
             status = work(machine)
-            console = machine.guest.console()
+            console, state = machine.guest.console(), machine.guest.memory_dump()
         except GuestLost as lost:
             if lost.why == "timeout" or not find_crashes(lost.console):
-                raise KernelCrashed(lost.cause, lost.console) from None
-            console = lost.console
+                raise KernelCrashed(lost.cause, lost.console, lost.state) from None
+            console, state = lost.console, lost.state
     for crash in (crashes_of(replay, console) if replay and test else find_crashes(console))[:1]:
-        raise KernelCrashed(crash.title, crash.report)
+        raise KernelCrashed(crash.title, crash.report, state)
     return status
 
 
@@ -156,6 +171,6 @@ def _run_reproducer(machine: Machine, replay: Replay) -> int:
     generated = any(recipe.appendices for recipe in replay.recipes.values())
     run = machine.run_suite(replay.suite, replay.timeout or (HANG_TIMEOUT if generated else None))
     if run.fault:
-        raise KernelCrashed(run.fault.title, run.fault.console)
+        raise KernelCrashed(run.fault.title, run.fault.console, run.fault.state)
     print(run.log)
     return 0 if run.passed else 1

@@ -23,3 +23,4 @@ class CommandOutcome(BaseModel):
     truncated: bool = Field(default=False, description="Whether a stream was cut, at 64 KiB.")
     timed_out: bool = False
     crash: KernelCrash | None = None
+    memory_dump: str | None = Field(default=None, description="Its path, if one was asked for.")

@@ -14,6 +14,7 @@ from testwright.catalogue.kernel.explain import MOST_PATCHES_RANKED, Background
 from testwright.catalogue.kernel.security_steps import RATE
 from testwright.catalogue.kernel.steps import Marker, Steps
 from testwright.catalogue.kernel.subject import Subject, require_tools
+from testwright.environments.userland import require_shell
 from testwright.errors import UsageError
 from testwright.kernel.build.configure import check_defconfig
 from testwright.kernel.build.recipe import BuildOptions
@@ -143,8 +144,12 @@ def read_check(subject: Subject, search: Search, context: Context) -> Check:
         "fail_on": search.fail_on,
     }
     snapshots = [side for each in revisions + series for side in (each.base, each.head)]
+    tests = read_user_tests(search.tests, context, options.toolchain)
+    for test in tests:
+        if context.artifacts.get(test.files[test.path]).startswith(b"#!"):
+            require_shell(context.settings, options.toolchain, userland.rootfs, test.name)
     return Check(
-        tests=read_user_tests(search.tests, context, options.toolchain),
+        tests=tests,
         source=keep_source(subject.tree, snapshots, context),
         revisions=revisions,
         notes=notes,

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from testwright.catalogue.kernel.answers import OUTPUT_LIMIT, CommandOutcome, KernelCrash
 from testwright.catalogue.kernel.steps import builder_for
 from testwright.catalogue.kernel.subject import Subject
+from testwright.environments import memory_dumps
 from testwright.environments.guest import GuestLost
 from testwright.kernel import session
 from testwright.kernel.execute.machine import Machine, fault_of
+from testwright.store.home import Home
 from testwright.tool import Context
 
 
@@ -34,12 +36,25 @@ def run(
 
     with builder_for(context, subject.options(), subject.project) as builder:
         seconds = timeout or builder.context.settings.test_timeout
+        userland = subject.userland()
+        session.require_runnable(builder, userland, command)
         try:
-            session.in_guest(builder, subject.kernel(builder), subject.userland(), None, work)
+            session.in_guest(builder, subject.kernel(builder), userland, None, work)
         except session.KernelCrashed as crash:
+            outcome.memory_dump = write_dump(context, crash.state)
             if not outcome.timed_out:
                 outcome.crash = _crash(crash.title, crash.report)
     return outcome
+
+
+def write_dump(context: Context, state: str) -> str | None:
+    """The path of the memory dump that a guest's state names, if it does."""
+    if not (key := memory_dumps.dump_in(state)):
+        return None
+    path = Home.of(context.settings).run_folder(context.run_id) / memory_dumps.FILE
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(context.artifacts.get(key))
+    return str(path)
 
 
 def _crash(title: str, report: str) -> KernelCrash:

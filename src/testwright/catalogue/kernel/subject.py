@@ -9,6 +9,7 @@ from testwright.catalogue.kernel.placing import device_tree_of, pick_architectur
 from testwright.config import Settings
 from testwright.environments import userland
 from testwright.environments.machine import HOST_ARCHITECTURE, architecture_named
+from testwright.environments.platforms import check_platform, config_for
 from testwright.environments.sandbox import bubblewrap_problem
 from testwright.errors import UsageError
 from testwright.kernel import architecture, needs, session
@@ -81,12 +82,14 @@ class Subject:
 
     def options(self) -> BuildOptions:
         config = _read_config("--config", self.config) if self.config else None
+        name = self._stated_architecture(config) or HOST_ARCHITECTURE
+        fragments = [_read_config("--fragment", path) for path in self.fragments]
         options = BuildOptions(
-            architecture=self._stated_architecture(config) or HOST_ARCHITECTURE,
+            architecture=name,
             cross_compile=self.cross_compile and located_prefix(self.cross_compile, llvm=self.llvm),
             defconfig=self.defconfig,
             config=config,
-            fragments=tuple(_read_config("--fragment", path) for path in self.fragments),
+            fragments=tuple(filter(None, [config_for(name, self.platform), *fragments])),
             llvm=self.llvm,
             make_arguments=tuple(self.make_arguments),
         )
@@ -105,7 +108,9 @@ class Subject:
         """A finding runs on its own platform, as far as the flags do not say otherwise."""
         assert not self.dtb, "the subject is not settled"
         copies = [userland.Copy.parse(each) for each in self.copies]
-        userland.validate(self.rootfs, copies)
+        toolchain = (replay.options if replay else self.options()).toolchain
+        check_platform(toolchain.architecture, self.platform)
+        userland.validate(self.rootfs, copies, toolchain)
         given = {name: value for name, value in self.platform if value}
         return Userland(
             rootfs=self.rootfs and self.rootfs.absolute(),
@@ -148,7 +153,7 @@ class Subject:
 
 
 def require_tools(settings: Settings, options: BuildOptions) -> None:
-    needs.require(options.llvm, options.toolchain)
+    needs.require(options.llvm, options.toolchain, settings.sandbox)
     if settings.sandbox != "none" and (problem := bubblewrap_problem()):
         raise problem
 

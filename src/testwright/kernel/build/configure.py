@@ -100,6 +100,8 @@ def configure(
     # What is pinned may itself need options that the start lacks.
     needs = [name for name, value in pinned.items() if value in ("y", "m")]
     all_wishes = [*needs, *wishes]
+    companions = options.machine.kernel.companions
+    all_wishes += [name for wish in all_wishes for name in companions.get(wish, ())]
     key = digest(builder.toolchain, inputs, settled, all_wishes, pinned)
     with builder.context.cache.entry("wishes", key) as entry:
         if not (entry / "settled").exists():

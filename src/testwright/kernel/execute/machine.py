@@ -135,7 +135,7 @@ class Machine:
 
     def state(self) -> str:
         """Of a guest that still answers."""
-        parts = []
+        parts = list(filter(None, [self.guest.memory_dump()]))
         for name in _STATE_FILES:
             with contextlib.suppress(OSError, GuestLost):
                 content = self.guest.read_file(f"/proc/{name}").decode(errors="replace")
@@ -162,11 +162,14 @@ def booted(
     kernel_arguments: Sequence[str] = (),
 ) -> Iterator[Machine]:
     """Raises `BootFailure`."""
+    platform = userland.platform
     copies = [Copy(*each) for each in userland.copies]
     copies += [Copy(module, f"{_MODULE_FOLDER}/{module.name}") for module in kernel.modules]
     with context.cache.scratch() as scratch:
         initramfs = scratch / "initramfs.cpio"
-        build_initramfs(context, initramfs, rootfs=userland.rootfs, copies=copies)
+        build_initramfs(
+            context, initramfs, rootfs=userland.rootfs, copies=copies, toolchain=kernel.toolchain
+        )
         arguments = [*_ARGUMENTS, *kernel_arguments]
         if userland.counts_instructions:
             hardware = replace(hardware or Hardware(), counts_instructions=True)
@@ -175,11 +178,22 @@ def booted(
             kernel.image,
             initramfs,
             arguments=arguments,
-            hardware=hardware,
+            hardware=(hardware or Hardware()).on(platform, _device_tree(context, kernel, platform)),
             gdb_port=gdb_port,
+            crash_in=_signature_in,
         ) as guest:
             guest.start()
             yield Machine(guest, kernel, context.settings.test_timeout)
+
+
+def _device_tree(context: Context, kernel: Kernel, platform: Platform) -> bytes | None:
+    return context.artifacts.get(platform.dtb) if platform.dtb else None
+
+
+def _signature_in(console: str) -> str | None:
+    """A stuck kernel that is asked for its stack can panic, which tells no hang from another."""
+    crashes = (each for each in find_crashes(console) if each.kind != "panic")
+    return next((each.signature for each in crashes), None)
 
 
 def reported_fault(log: str) -> Fault | None:

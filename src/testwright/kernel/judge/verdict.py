@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from testwright.analysis.accepted import ACCEPTABLE
+from testwright.environments import memory_dumps
 from testwright.kernel.architecture import id_on
 from testwright.kernel.build.builder import Builder
 from testwright.kernel.build.workspace import BuildFailure
@@ -205,6 +206,9 @@ def _keep_files(
     finding.evidence = {
         name: _keep(builder, result, f"{folder}/{name}", text) for name, text in files.items()
     }
+    if dump := memory_dumps.dump_in(files.get("state.txt", "")):
+        name = finding.evidence[memory_dumps.FILE] = f"{folder}/{memory_dumps.FILE}"
+        result.artifacts[name] = dump
     finding.reproducer = finding.evidence.get("config")
     if draft.reproducer:
         finding.reproducer = _keep(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from testwright.environments.userland import has_shell
 from testwright.kernel.build.builder import Builder
 from testwright.kernel.build.recipe import Recipe
 from testwright.kernel.build.workspace import BuildFailure
@@ -60,7 +61,11 @@ def cycle_modules(
     # Building is the test, where there is nothing to load.
     idle = script(builder.context, CYCLE, [])
     result.test = GuestTest(command=idle.command, files=idle.files)
-    if "head" not in failures:
+    toolchain = builder.options.toolchain
+    if not has_shell(builder.context.settings, toolchain, userland.rootfs):
+        why = f"{result.subject} was not loaded: there is no busybox for {toolchain.architecture}"
+        result.reasons.append(Reason(code="unmeasurable", detail=why, file=result.files[0]))
+    elif "head" not in failures:
         working = {side: each for side, each in kernels.items() if each.kernel}
         loading = Loading(builder, change, survey, userland, scenes, result)
         failures |= loading.run(working, find_leaks=at_load_or_unload)

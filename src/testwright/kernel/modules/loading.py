@@ -97,7 +97,7 @@ class Loading:
         for _ in range(2):  # one failed boot may be the host's fault
             stage = staged(
                 self._context,
-                _Unloaded(kernel.folder),
+                _Unloaded(kernel.folder, kernel.toolchain),
                 userland,
                 self._scenes,
                 kernel_arguments=arguments,

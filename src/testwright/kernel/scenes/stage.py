@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from testwright.environments.devices import Device
 from testwright.environments.guest import BootFailure, GuestLost, Hardware
+from testwright.environments.userland import has_shell, require_shell
 from testwright.errors import InfrastructureError
 from testwright.formats.text import safe_line
 from testwright.kernel.build.builder import Kernel
@@ -56,8 +57,11 @@ def staged(
     """`scenes` come after those that they include. Raises `BootFailure`."""
     failed: dict[str, str] = {}
     scripts = {}
+    shell = has_shell(context.settings, kernel.toolchain, userland.rootfs)
     for scene in _remaining(scenes, failed):
         try:
+            if has_work(scene):
+                require_shell(context.settings, kernel.toolchain, userland.rootfs, "its setup")
             scripts[scene.name] = setup_script(context, [scene])
         except InfrastructureError as error:
             failed[scene.name] = str(error)
@@ -81,7 +85,7 @@ def staged(
                 failed[refused.name] = safe_line(error.cause)
         stage = Stage(machine, failed=failed)
         # Half a setup must leave nothing behind, so after a failure it all starts again.
-        while not _set_all(context, stage, possible, scripts):
+        while not _set_all(context, stage, possible, scripts, shell=shell):
             pass
         if prepare:
             prepare(machine)
@@ -123,14 +127,15 @@ def _arguments_of(scenes: Sequence[Scene]) -> list[str]:
 
 
 def _set_all(
-    context: Context, stage: Stage, scenes: Sequence[Scene], scripts: dict[str, str]
+    context: Context, stage: Stage, scenes: Sequence[Scene], scripts: dict[str, str], *, shell: bool
 ) -> bool:
     """From a fresh kernel, up to the first scene that fails. Tells whether none did."""
     timeout = context.settings.test_timeout
     stage.scenes, stage.disks = [], {}
     try:
         stage.machine.reset()
-        trouble = _run(stage.machine, setup_script(context, []), timeout)
+        command, script = ("sh", setup_script(context, [])) if shell else ("mount-scratch", "")
+        trouble = _run(stage.machine, script, timeout, command)
     except GuestLost as lost:
         cause = f"{lost.cause} while its modules were loaded or a tmpfs was mounted"
         raise BootFailure(cause, lost.console, lost.state) from None
@@ -164,9 +169,9 @@ def _set(stage: Stage, scene: Scene, script: str, timeout: float) -> bool:
     return scene.name not in stage.failed
 
 
-def _run(machine: Machine, script: str, timeout: float) -> str:
+def _run(machine: Machine, script: str, timeout: float, command: str = "sh") -> str:
     """What went wrong, if anything."""
-    result = machine.guest.run(["sh"], stdin=script.encode(), timeout=timeout)
+    result = machine.guest.run([command], stdin=script.encode(), timeout=timeout)
     if not result.status:
         return ""
     last_line = result.stderr.decode(errors="replace").strip().rpartition("\n")[2]

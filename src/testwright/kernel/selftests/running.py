@@ -5,11 +5,11 @@ import re
 import shutil
 import time
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 
 from testwright.environments.guest import OUTPUT_LIMIT, GuestLost
 from testwright.environments.machine import HOST_ARCHITECTURE
+from testwright.environments.programs import library_of, with_libc
 from testwright.environments.sandbox import SYSTEM_PATH
 from testwright.environments.toolchain import Toolchain
 from testwright.formats import ktap
@@ -21,6 +21,7 @@ _STATUSES: dict[int, ktap.Status] = {0: "pass", 4: "skip"}
 _KEPT_AT_EACH_END = 100_000
 _BASH_SCRIPT = re.compile(rb"#!.*\bbash\b")
 # For these, glibc loads libgcc_s, though no program names it.
+_UNWINDER = "libgcc_s.so.1"
 _UNWINDS = re.compile(rb"pthread_(exit|cancel)\0")
 
 
@@ -40,8 +41,8 @@ def files_of(
     ):
         borrowed["/bin/bash"] = Path(bash)
     if any(map(_UNWINDS.search, contents)):
-        places = (Path(folder, "libgcc_s.so.1") for folder in toolchain.machine.library_folders)
-        borrowed |= {str(place): place for place in islice(filter(Path.is_file, places), 1)}
+        library = library_of(context.settings.sandbox, with_libc(context, toolchain), _UNWINDER)
+        borrowed |= {f"/lib/{_UNWINDER}": library} if library else {}
     return test.files | {
         path: context.artifacts.put(file.read_bytes()) for path, file in borrowed.items()
     }

@@ -9,6 +9,7 @@ from testwright.environments.libraries import add_libraries, read_linkage
 from testwright.environments.programs import with_libc
 from testwright.environments.sandbox import Sandbox
 from testwright.environments.toolchain import Toolchain
+from testwright.environments.userland import require_architecture
 from testwright.errors import UsageError
 from testwright.kernel.selftests.complaints import first_error
 from testwright.kernel.selftests.program import UserTest
@@ -72,12 +73,13 @@ def _read(path: Path) -> bytes:
 
 
 def _check_program(path: Path, toolchain: Toolchain) -> None:
+    require_architecture(path, toolchain)
     if read_linkage(path) is None or path.suffix in (".o", ".ko"):
         raise UsageError(
             f"the test {str(path)!r} is no {toolchain.machine.kernel.title} program", _KINDS
         )
     # The guest gets a stored copy, which has no libraries beside it.
-    if missing := add_libraries(FileTree(), f"{_FOLDER}/{path.name}", path):
+    if missing := add_libraries(FileTree(), f"{_FOLDER}/{path.name}", path, toolchain.sysroots):
         raise UsageError(
             f"the test {str(path)!r} needs {missing[0]!r}, which was not found",
             "link it statically",

@@ -14,7 +14,7 @@ from testwright.kernel.programs.library import LAST_DESCRIPTOR, Library
 from testwright.kernel.programs.program import Call, Number, Program, Use, is_pointer
 from testwright.kernel.programs.traits import traits
 from testwright.kernel.scenes.scene import Scene
-from testwright.kernel.scenes.standalone import setup_script
+from testwright.kernel.scenes.standalone import has_work, setup_script
 from testwright.kernel.stress import differences
 from testwright.kernel.stress.attempt import Attempt, Injection, Run, Schedule
 from testwright.kernel.stress.differences import AN_ID, REST, RESULT, TEXT, Difference
@@ -134,6 +134,7 @@ def c_source(
         steps=steps,
         variables=list(dict.fromkeys(name for call in program.calls for name in call.makes)),
         must_finish=max((e.call + 1 for e in expected.values() if not e.dies), default=0),
+        needs_shell=any(map(has_work, reproducer.scenes or rig.stage.scenes)),
         setup=setup_script(context, reproducer.scenes or rig.stage.scenes).splitlines(
             keepends=True
         ),
