@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from testwright.kernel.build.recipe import BuildOptions
 from testwright.kernel.change.analysis import analyse
 from testwright.kernel.source import open_source, read_submission
 from testwright.store.cache import FolderCache
@@ -60,7 +61,9 @@ def change_of(tmp_path_factory):
         (folder / "patch").write_text("".join(lines), encoding="latin-1")
         revision = read_submission(folder / "linux", cache, patches=[folder / "patch"]).whole
         with contextlib.ExitStack() as stack:
-            builder = SimpleNamespace(source=lambda s: stack.enter_context(open_source(s, cache)))
+            builder = SimpleNamespace(
+                options=BuildOptions(), source=lambda s: stack.enter_context(open_source(s, cache))
+            )
             return analyse(builder, revision)
 
     return change_of

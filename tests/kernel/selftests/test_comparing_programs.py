@@ -4,6 +4,8 @@ import subprocess
 import pytest
 
 from testwright.environments.guest import CommandResult, GuestLost
+from testwright.kernel.build.builder import Builder
+from testwright.kernel.build.recipe import BuildOptions
 from testwright.kernel.execute.machine import Userland
 from testwright.kernel.generate.trial import Fault
 from testwright.kernel.judge.selftest_findings import drafts
@@ -46,7 +48,9 @@ def judged(context):
         machines = {"base": Scripted(base), "head": Scripted(head)}
         runs = {side: run_test(machine, test, 1) for side, machine in machines.items()}
         comparison = confirmed(machines, compare(test, runs), 1)
-        comparison.replays = replays_of(context, Userland(), [], comparison)
+        comparison.replays = replays_of(
+            Builder(context, BuildOptions()), Userland(), [], comparison
+        )
         result = Selftests()
         result.add(comparison, {}, "TOY")
         return Selftests.model_validate_json(result.model_dump_json())
