@@ -7,9 +7,14 @@ from collections.abc import Iterator
 from pydantic import BaseModel
 
 from testwright.config import Settings
+from testwright.environments import busybox
+from testwright.environments.abilities import obstacles
+from testwright.environments.machine import architectures
 from testwright.environments.sandbox import bubblewrap_problem
-from testwright.errors import TestwrightError
+from testwright.environments.toolchain import Toolchain
+from testwright.errors import TestwrightError, UsageError
 from testwright.kernel import needs
+from testwright.records.platform import Platform
 from testwright.store.home import Home
 from testwright.store.runs import RunStore
 
@@ -35,6 +40,7 @@ def examine(settings: Settings) -> list[Diagnosis]:
         _sandbox(settings),
         *_home(settings),
         _kvm(settings),
+        *(each for name in architectures()[1:] for each in _architecture(settings, name)),
         *(_package(need, only_for="--llvm") for need in needs.FOR_LLVM),
         *(_package(need, only_for="--gdb") for need in needs.FOR_DEBUGGING),
         *(_package(need, only_for="scenes") for need in needs.FOR_DISKS),
@@ -49,6 +55,32 @@ def _package(need: needs.Need, only_for: str = "") -> Diagnosis:
         required=not only_for,
         detail=only_for and f"for {only_for}",
         cure="" if present else f"run `{needs.install_command([need])}`",
+    )
+
+
+def _architecture(settings: Settings, name: str) -> Iterator[Diagnosis]:
+    toolchain = Toolchain(architecture=name)
+    found = obstacles(settings, toolchain, Platform())
+    packages = " ".join(package for each in found for package in each.packages)
+    yield Diagnosis(
+        name=name,
+        ok=not found,
+        required=False,
+        detail="; ".join([f"for --arch {name}", *(each.reason for each in found)]),
+        cure=packages and f"run `sudo apt-get install {packages}`",
+    )
+    try:
+        path, cure = busybox.find_busybox(settings, toolchain.machine), busybox.CURE
+    except UsageError as error:
+        path, cure = None, str(error)
+    detail = f"for scenes, scripts and a shell on {name}"
+    if path:
+        detail, cure = (
+            f"built on first use from {path}" if busybox.is_source(path) else str(path),
+            "",
+        )
+    yield Diagnosis(
+        name=f"busybox for {name}", ok=bool(path), required=False, detail=detail, cure=cure
     )
 
 

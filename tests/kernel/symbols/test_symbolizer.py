@@ -221,6 +221,7 @@ def test_binutils_reads_a_foreign_kernel_but_not_its_modules(
     context, vmlinux, module, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(binary, "line_reader", lambda: "addr2line")
+    monkeypatch.setattr(binary.Toolchain, "find", lambda *_: None)
     as_arm64(module, tmp_path)
     stack = after_call(vmlinux, "ring_fill"), after_call(module, "toy_read", module="my_toy")
     frames, notes = resolved(context, as_arm64(vmlinux, tmp_path), *stack)

@@ -11,7 +11,9 @@ from typing import NamedTuple
 
 from elftools.common.exceptions import ELFError
 
+from testwright.environments.machine import architecture_of
 from testwright.environments.sandbox import SYSTEM_PATH, Sandbox
+from testwright.environments.toolchain import Toolchain
 from testwright.errors import InfrastructureError, UsageError
 from testwright.formats.names import shown
 from testwright.kernel.symbols.table import SymbolTable
@@ -68,6 +70,9 @@ class Binary:
     def _look_up(self, addresses: list[int]) -> dict[int, tuple[Place, ...]]:
         program = line_reader()
         foreign = self.table.machine != _MACHINES.get(platform.machine())
+        if program == "addr2line" and foreign and (name := architecture_of(self.table.machine)):
+            own = Toolchain(architecture=name)
+            program = own.program("addr2line") if own.find("addr2line") else program
         if program == "addr2line" and foreign and self.table.relocatable:
             # It would skip the relocations, and answer with wrong lines.
             raise UsageError(
