@@ -81,6 +81,9 @@ class Settings(BaseSettings):
     busybox: Annotated[tuple[Folder, ...], Compound] = Field(
         (), description="For guests: static programs of any architecture, or a source archive."
     )
+    bench_threshold: float = Field(
+        5, gt=0, le=1000, description="The percent by which a benchmark may become worse."
+    )
     container_engine: Literal["auto", "podman", "docker"] = Field(
         "auto", description="What runs containers: podman, docker, or auto for the one installed."
     )

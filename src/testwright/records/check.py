@@ -5,7 +5,10 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from testwright.records.benchmarks import Benchmarks
+from testwright.records.configs import Configs
 from testwright.records.explanation import Explanation
+from testwright.records.fuzzing import Fuzzing
 from testwright.records.security import Scan, Security
 from testwright.records.matrix import Matrix, Spread
 from testwright.records.verdict import EXIT_STATUS as EXIT_STATUS
@@ -23,6 +26,7 @@ FindingKind = Literal[
     "corruption",  # data that was written and synced reads back otherwise
     "test",  # one of the subject's own tests fails on head alone
     "behaviour",  # head answers differently
+    "slowdown",  # a benchmark is worse on head
     "fixed",  # base fails and head works
     "warning",  # a compiler warning that is new in head
     "static",  # a rule matches the source; nothing ran
@@ -55,6 +59,9 @@ class Finding(BaseModel):
     explanation: Explanation | None = None
     rule: str | None = Field(default=None, description="For `static`: the rule that matched.")
     security: Security | None = Field(default=None, description="If it shows a weakness.")
+    options: list[str] | None = Field(
+        default=None, description="Of `kernel configs`: the fewest settings that bring it out."
+    )
     spread: Spread | None = Field(default=None, description="In a matrix: where it shows.")
 
 
@@ -200,10 +207,13 @@ class CheckResult(BaseModel):
     search: Search = Search()
     proposals: Proposals = Proposals()
     scan: Scan | None = Field(default=None, description="If the source was scanned.")
+    fuzzing: Fuzzing | None = Field(default=None, description="If it was a fuzzing campaign.")
     change: ChangeSummary = ChangeSummary()
     functions: list[TestedFunction] = []
     commits: list[CommitVerdict] = Field([], description="One for each step of a series.")
     matrix: Matrix | None = None
+    configs: Configs | None = None
+    benchmarks: Benchmarks | None = None
     notes: list[str] = []
     suite: list[str] = Field([], description="Paths of the generated tests.")
     artifacts: dict[str, str] = Field(

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from testwright.store.columns import AnyText, JsonText, Moment
 
-REVISION = "0005"
+REVISION = "0007"
 
 metadata = sa.MetaData()
 # SQLite numbers only a key that is called INTEGER, which there has 64 bits.
@@ -78,6 +78,27 @@ measurements = sa.Table(
     sa.Column("series", sa.String, nullable=False, index=True),
     sa.Column("files", sa.JSON, nullable=False),
 )
+
+
+def _measured_kernels(name: str, *keys: str) -> sa.Table:
+    return sa.Table(
+        name,
+        metadata,
+        sa.Column("run_id", sa.String, nullable=False),
+        sa.Column("step_number", sa.Integer, nullable=False),
+        sa.Column("version", AnyText, nullable=False),
+        sa.Column("config", sa.String, nullable=False),
+        sa.Column("machine", AnyText, nullable=False),
+        sa.Column("time", Moment, nullable=False, index=True),
+        sa.Column("commit", sa.String),
+        # By metric, its samples.
+        sa.Column("series", JsonText, nullable=False),
+        sa.PrimaryKeyConstraint(*keys),
+    )
+
+
+bench_history = _measured_kernels("bench_history", "run_id", "step_number")
+bench_baselines = _measured_kernels("bench_baselines", "version", "config", "machine")
 
 waits = sa.Table(
     "waits",
@@ -230,6 +251,25 @@ boards = sa.Table(
     sa.Column("outage", AnyText),
     sa.Column("outage_until", sa.Double, nullable=False, server_default="0"),
     sa.Column("last_used", Moment),
+)
+
+# A program is kept under each source file in which it entered new code.
+fuzz_programs = sa.Table(
+    "fuzz_programs",
+    metadata,
+    sa.Column("architecture", sa.String, primary_key=True),
+    sa.Column("file", AnyText, primary_key=True),
+    sa.Column("digest", sa.String, primary_key=True),
+    sa.Column("text", AnyText, nullable=False),
+    sa.Column("folder", sa.String, nullable=False),
+    sa.Column("last_useful", Moment, nullable=False),
+)
+
+fuzz_campaigns = sa.Table(
+    "fuzz_campaigns",
+    metadata,
+    sa.Column("campaign", sa.String, primary_key=True),
+    sa.Column("progress", AnyText, nullable=False),
 )
 
 # A row for each different set of results that the tests of one build have given.

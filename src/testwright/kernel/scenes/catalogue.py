@@ -3,10 +3,11 @@
 import fnmatch
 import re
 import tomllib
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from testwright.config import user_file
 from testwright.environments.devices import Device
@@ -15,6 +16,7 @@ from testwright.kernel.options.expression import parse
 from testwright.kernel.scenes.scene import Scene
 
 SHIPPED = Path(__file__).parent / "shipped"
+Named = TypeVar("Named", bound=BaseModel)
 
 # A name becomes a folder beside the default one, and a word in a shell script.
 _NAME = re.compile(r"(?!default$)[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
@@ -40,9 +42,15 @@ def choose(scenes: Sequence[Scene], files: Collection[str]) -> list[Scene]:
     wanted = [
         scene
         for scene in scenes
-        if not scene.files or any(_matches(file, scene.files) for file in files)
+        if not scene.files or any(matches(file, scene.files) for file in files)
     ]
     return _with_includes(wanted, scenes)
+
+
+def files_for(given: Sequence[Path], files: Iterable[str]) -> list[str]:
+    """Those that the patterns of one of the given scenes match."""
+    patterns = [_read(path).files for path in given]
+    return sorted(file for file in files if any(_matches(file, each) for each in patterns))
 
 
 def options_of(scenes: Iterable[Scene]) -> list[str]:
@@ -54,7 +62,7 @@ def options_of(scenes: Iterable[Scene]) -> list[str]:
     return list(dict.fromkeys(options))
 
 
-def _matches(file: str, patterns: Sequence[str]) -> bool:
+def matches(file: str, patterns: Sequence[str]) -> bool:
     hits = [each for each in patterns if fnmatch.fnmatchcase(file, each.removeprefix("!"))]
     return bool(hits) and not any(hit.startswith("!") for hit in hits)
 
@@ -84,52 +92,63 @@ def _with_includes(wanted: Sequence[Scene], scenes: Sequence[Scene]) -> list[Sce
 
 
 def _read(path: Path) -> Scene:
+    return read_named(path, Scene, _check_words)
+
+
+def read_named(path: Path, model: type[Named], check: Callable[[Named], None]) -> Named:
+    """A TOML file that gives its name to what it describes. `check` may refuse that."""
+    noun = model.__name__.lower()
     shown = repr(str(path))
     try:
         text = path.read_text(encoding="utf-8-sig")
         values = tomllib.loads(text)
     except OSError as error:
         raise UsageError(
-            f"cannot read the scene {shown}: {error.strerror}", "check the path"
+            f"cannot read the {noun} {shown}: {error.strerror}", "check the path"
         ) from None
     except UnicodeDecodeError:
-        raise UsageError(f"the scene {shown} is not in UTF-8", "save it as UTF-8") from None
+        raise UsageError(f"the {noun} {shown} is not in UTF-8", "save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
         cure = "replace its no-break spaces" if "\N{NO-BREAK SPACE}" in text else "correct it"
-        raise UsageError(f"the scene {shown} is not TOML: {error}", cure) from None
+        raise UsageError(f"the {noun} {shown} is not TOML: {error}", cure) from None
     name = path.stem
     if not _NAME.fullmatch(name):
         raise UsageError(
-            f"{shown}: a scene cannot be named {name!r}",
+            f"{shown}: a {noun} cannot be named {name!r}",
             "name the file with up to 64 letters, digits, - and _, and not `default`",
         )
     if not values:
-        raise UsageError(f"the scene {shown} is empty", "give it a `description` at least")
+        raise UsageError(f"the {noun} {shown} is empty", "give it a `description` at least")
     if "name" in values:
-        raise UsageError(f"{shown}: a scene has no key 'name'", "it is named after its file")
+        raise UsageError(f"{shown}: a {noun} has no key 'name'", "it is named after its file")
     try:
-        scene = Scene.model_validate({**values, "name": name}, strict=True)
-        _check_words(scene)
-        return scene
+        described = model.model_validate({**values, "name": name}, strict=True)
+        check(described)
+        return described
     except UsageError as error:
         raise UsageError(f"{shown}: {error.cause}", error.cure) from None
     except ValidationError as error:
         problem = error.errors()[0]
-        key = ".".join(map(str, problem["loc"]))
+        key = ".".join(map(str, problem["loc"])) or f"the {noun}"
         if problem["type"] == "extra_forbidden":
             raise UsageError(
-                f"{shown}: a scene has no key {key!r}", "correct or remove it"
+                f"{shown}: a {noun} has no key {key!r}", "correct or remove it"
             ) from None
         raise UsageError(
-            f"{shown}: {key} is wrong", problem["msg"].replace("Input", "it", 1)
+            f"{shown}: {key} is wrong",
+            problem["msg"].replace("Input", "it", 1).removeprefix("Value error, "),
         ) from None
 
 
-def _check_words(scene: Scene) -> None:
-    for option in scene.options:
+def check_options(options: Iterable[str]) -> None:
+    for option in options:
         parse(option)
         if re.search(r"\bCONFIG_", option):
             raise UsageError(f"{option!r} names no option", "leave out `CONFIG_`")
+
+
+def _check_words(scene: Scene) -> None:
+    check_options(scene.options)
     for device in scene.devices:
         Device.parse(device)
     for argument in scene.kernel_arguments:

@@ -50,7 +50,12 @@ def read_history(folder: Path, cache: Cache, base: str | None, head: str | None)
         snapshots = CommitSnapshots(folder, checkout, store)
         first = snapshots[start]
         steps = [
-            Revision(title=c.subject, base=snapshots[c.parent or start], head=snapshots[c.id])
+            Revision(
+                title=c.subject,
+                base=snapshots[c.parent or start],
+                head=snapshots[c.id],
+                commit=c.id,
+            )
             for c in (checkout.commits(start, end) if fork else [])
         ]
         last = snapshots[end]

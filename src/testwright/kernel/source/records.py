@@ -15,6 +15,7 @@ class Revision(BaseModel, frozen=True):
     title: str
     base: Snapshot
     head: Snapshot
+    commit: str | None = Field(default=None, description="For a step that is a commit: its id.")
 
 
 class Submission(BaseModel, frozen=True):

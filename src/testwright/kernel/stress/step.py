@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from testwright.errors import SubjectError
 from testwright.kernel.build.builder import Builder
@@ -34,8 +34,14 @@ _LINES_ABOVE = 12
 
 
 def stress(
-    builder: Builder, facts: Facts, built: Instrumented, userland: Userland, effort: Effort
+    builder: Builder,
+    facts: Facts,
+    built: Instrumented,
+    userland: Userland,
+    effort: Effort,
+    campaign: Callable[[Lab, Quest], None] | None = None,
 ) -> Stress:
+    """`campaign` takes the place of a check's own, once the scenes are set."""
     sides = facts.execution.setups.sides
     result = Stress(seed=effort.seed, recipes={side: built.recipes[side] for side in sides})
     sources = {side: builder.source(facts.change.snapshot(side)) for side in SIDES}
@@ -51,14 +57,17 @@ def stress(
     plain_base = facts.execution.setups.recipes["base"] if "base" in sides else None
     with contextlib.ExitStack() as stack:
         try:
-            library = _library(builder, facts, needs, result)
+            library = library_for(builder, facts, needs, result)
             builder.context.progress("Setting the scene")
             lab = Lab(builder, library, userland, plain_base, result, stack)
             result.unset_scenes = lab.rigs["head"].stage.failed
             result.seconds["scenes"] = round(time.monotonic() - started, 3)
-            if setup_witnesses(lab):
+            alike = setup_witnesses(lab)
+            if alike and campaign:
+                campaign(lab, quest_for(builder, facts, needs))
+            elif alike:
                 model = None if effort.persist else builder.context.model
-                Campaign(lab, _quest(builder, facts, needs), effort).run(
+                Campaign(lab, quest_for(builder, facts, needs), effort).run(
                     functools.partial(proposed_programs, model, lab, facts, sources)
                     if model
                     else None
@@ -68,7 +77,7 @@ def stress(
     return result
 
 
-def _library(
+def library_for(
     builder: Builder, facts: Facts, needs: Mapping[int, Sequence[Need]], result: Stress
 ) -> Library:
     change, setups = facts.change, facts.execution.setups
@@ -115,7 +124,7 @@ def _library(
     return library
 
 
-def _quest(builder: Builder, facts: Facts, needs: Mapping[int, Sequence[Need]]) -> Quest:
+def quest_for(builder: Builder, facts: Facts, needs: Mapping[int, Sequence[Need]]) -> Quest:
     change, survey, sides = facts.change, facts.survey, facts.execution.setups.sides
     everything = [need for each in needs.values() for need in each]
     aim = Aim(lines={side: {} for side in sides}, spans={side: [] for side in sides})

@@ -62,7 +62,7 @@ static void add_to_memory(const struct link *link)
 	memcpy(ARENA + link->place, &value, link->width);
 }
 
-static void load(const struct call *call, uint64_t *arguments)
+void load(const struct call *call, uint64_t *arguments)
 {
 	const struct link *link = links_of(call);
 
@@ -76,7 +76,7 @@ static void load(const struct call *call, uint64_t *arguments)
 	}
 }
 
-static int64_t enter(const struct call *call, const uint64_t *a)
+int64_t enter(const struct call *call, const uint64_t *a)
 {
 	int64_t result = syscall(call->number, a[0], a[1], a[2], a[3], a[4], a[5]);
 
@@ -85,7 +85,7 @@ static int64_t enter(const struct call *call, const uint64_t *a)
 	return result == -1 ? -errno : result;
 }
 
-static void keep_results(const struct call *call, const uint64_t *arguments, int64_t result)
+void keep_results(const struct call *call, const uint64_t *arguments, int64_t result)
 {
 	const struct link *link = links_of(call);
 
@@ -224,7 +224,7 @@ static void on_signal(int number)
 {
 }
 
-static void become_worker(void)
+void become_worker(void)
 {
 	const struct rlimit address_space = { 512 << 20, 512 << 20 }, none = { 0, 0 };
 	const struct sigaction carry_on = { .sa_handler = on_signal };
