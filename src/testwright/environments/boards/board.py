@@ -1,0 +1,209 @@
+"""A board that is held: its power, its console, and booting a kernel on it."""
+
+import contextlib
+import secrets
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from testwright.environments.boards.bootloaders.dialogue import Dialogue
+from testwright.environments.boards.bootloaders.grub import Grub
+from testwright.environments.boards.bootloaders.uboot import UBoot
+from testwright.environments.boards.bootloaders.uefi import UefiShell
+from testwright.environments.boards.delivery import Delivery
+from testwright.environments.boards.errors import BoardBusy, BoardError, KernelDidNotBoot, LeaseLost
+from testwright.environments.boards.inventory import facts_of
+from testwright.environments.boards.lease import Lease
+from testwright.environments.boards.payload import Parcel, Payload, pack
+from testwright.environments.boards.rig import Rig
+from testwright.environments.boards.terminal import Terminal
+from testwright.environments.boards.verification import Panicked, verify
+from testwright.environments.boards.wiring import Wiring
+from testwright.errors import UsageError
+from testwright.records.boards import BoardHealth
+from testwright.store.boards import FAILURES_TO_QUARANTINE
+from testwright.tool import Context
+
+_DIALOGUES: dict[str | None, type[Dialogue]] = {"uboot": UBoot, "grub": Grub, "uefi": UefiShell}
+_STAGING_SECONDS = 600
+_KEPT_CONSOLE = 4000
+
+
+class Board:
+    def __init__(self, context: Context, lease: Lease, *, with_console: bool) -> None:
+        """It owns the lease from here on, even if this fails."""
+        self._context, self._lease = context, lease
+        self.name = lease.entry.name
+        self._rig: Rig | None = None
+        self._connected = False
+        self._unread = b""
+        self._stack = contextlib.ExitStack()
+        self._stack.callback(lease.end)
+        self._stack.callback(self._hang_up)
+        try:
+            self._open(with_console)
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def ssh(self) -> tuple[str, int] | None:
+        return self._wiring.ssh
+
+    def require_held(self) -> None:
+        """For whoever reaches the board by another way than its console."""
+        self._lease.require_held()
+
+    def boot(self, payload: Payload) -> str:
+        """Switch it off and on, and return the console once the payload is known to run.
+
+        Raises `KernelDidNotBoot`, or `BoardError` once the board has earned its quarantine.
+        """
+        wanted, own = payload.toolchain.architecture, self.facts.architecture
+        if own and own != wanted:
+            raise UsageError(f"{self.name} is {own}, not {wanted}", f"use --arch {own}")
+        parcel = pack(self._context, payload, self._wiring, self._scratch)
+        store, token = self._lease.store, self._lease.token
+        doubted = False
+        while (facts := store.find(self.name)).failures < FAILURES_TO_QUARANTINE:
+            try:
+                console = self._provision(parcel)
+            except LeaseLost:
+                raise
+            except BoardError as error:
+                self.require_held()
+                store.failed(self.name, token, str(error))
+                self._context.progress(f"Provisioning {self.name} failed: {error}")
+                self._hang_up()
+            except KernelDidNotBoot as error:
+                # A board, too, can fall silent or reset, but seldom twice at the same point.
+                if doubted or isinstance(error, Panicked):
+                    raise
+                doubted = True
+            else:
+                store.provisioned(self.name, token)
+                return console
+        raise BoardError(
+            f"{self.name} is quarantined: {facts.reason}",
+            f"mend it, and run `testwright boards restore {self.name}`",
+        )
+
+    def check(self) -> BoardHealth:
+        """Whether it gets as far as fetching a file. A failure counts as a failed provisioning."""
+        nonce, loader = secrets.token_hex(4), self._dialogue()
+        probe = self._scratch / "probe"
+        probe.write_text(nonce)
+        try:
+            self._load(loader, {"kernel": probe}, "", nonce)
+        except LeaseLost:
+            raise
+        except BoardError as error:
+            self._lease.store.failed(self.name, self._lease.token, str(error))
+            console = loader.terminal.shown_since(0)[-_KEPT_CONSOLE:]
+            return BoardHealth(name=self.name, healthy=False, reason=str(error), console=console)
+        return BoardHealth(name=self.name, healthy=True)
+
+    def power(self, action: Literal["on", "off", "cycle"]) -> None:
+        with self._touching() as rig:
+            self._unread = b""
+            for _ in range(64):
+                if not rig.read(0):
+                    break
+            rig.ask("power", action)
+
+    def leave_as_it_is(self) -> None:
+        """Do not switch it off at the end."""
+        with self._touching() as rig:
+            rig.ask("leave")
+
+    def read(self, timeout: float) -> bytes:
+        """From the console. Call it with no timeout before any wait on `fileno`."""
+        with self._touching() as rig:
+            unread, self._unread = self._unread, b""
+            return unread or rig.read(timeout)
+
+    def write(self, data: bytes) -> None:
+        with self._touching() as rig:
+            rig.write(data)
+
+    def fileno(self) -> int:
+        """It may be another after `boot`."""
+        with self._touching() as rig:
+            return rig.fileno()
+
+    def close(self) -> None:
+        self._stack.close()
+
+    def _open(self, with_console: bool) -> None:
+        store = self._lease.store
+        try:
+            with self._touching():
+                self.facts = facts_of(self.name, self._wiring)
+            store.note(self.facts)
+            if with_console:
+                self._connect()
+                store.reached(self.name)
+        except (BoardBusy, LeaseLost) as error:
+            raise BoardBusy(f"{self.name} is busy: {error}") from None
+        except BoardError as error:
+            store.reached(self.name, str(error))
+            raise BoardError(f"{self.name} is offline: {error}") from None
+        except UsageError as error:
+            raise UsageError(f"{self.name} is unusable: {error}") from None
+        self._scratch = self._stack.enter_context(self._context.cache.scratch())
+        alias = store.alias(self.name)
+        self._delivery = Delivery(alias, self._wiring, self._scratch, self._stage)
+        self._stack.callback(self._clear)
+
+    def _provision(self, parcel: Parcel) -> str:
+        nonce, loader = secrets.token_hex(4), self._dialogue()
+        self._load(loader, parcel.files, parcel.command_line(nonce), nonce)
+        loader.start()
+        terminal, start = loader.terminal, loader.terminal.seen
+        verify(loader, parcel, nonce, self._context.settings.boot_timeout)
+        console, self._unread = terminal.hand_over(start)
+        return console
+
+    def _load(self, loader: Dialogue, files: dict[str, Path], arguments: str, nonce: str) -> None:
+        self._connect()
+        loader.prepare(files, arguments, nonce)
+        self.power("cycle")
+        loader.reach_prompt()
+        loader.load()
+
+    def _dialogue(self) -> Dialogue:
+        kind = _DIALOGUES[self._wiring.bootloader]
+        seconds = self._context.settings.boot_timeout
+        return kind(Terminal(self), self._wiring, self._delivery, seconds)
+
+    def _connect(self) -> None:
+        with self._touching() as rig:
+            if not self._connected:
+                rig.ask("connect")
+                self._connected = True
+
+    def _stage(self, file: Path) -> str:
+        with self._touching() as rig:
+            return str(rig.ask("stage", str(file), seconds=_STAGING_SECONDS))
+
+    @contextlib.contextmanager
+    def _touching(self) -> Iterator[Rig]:
+        self.require_held()
+        try:
+            if not self._rig:
+                self._rig = self._lease.new_rig()
+                self._wiring = Wiring.model_validate(self._rig.ask("open"))
+            yield self._rig
+        except BoardError:
+            self.require_held()  # the likelier cause
+            raise
+
+    def _clear(self) -> None:
+        with contextlib.suppress(LeaseLost):  # then the files are the next holder's
+            self.require_held()
+            self._delivery.clear()
+
+    def _hang_up(self) -> None:
+        rig, self._rig, self._connected = self._rig, None, False
+        if rig:
+            rig.close()
