@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from testwright.cli.kernel_options import BUILD, CHANGE, GUEST, SandboxKind, option
+from testwright.cli.kernel_options import BUILD, CHANGE, GUEST, SandboxKind, TransportKind, option
 
 if TYPE_CHECKING:
     from testwright.cli.kernel_flags import KernelFlags
@@ -50,6 +50,9 @@ def _flags(
     head: Annotated[
         str | None, option("--head", CHANGE, "With --base; else the working tree.", "REV")
     ] = None,
+    module: Annotated[
+        Path | None, option("--module", CHANGE, "Test this out-of-tree module against TREE.", "DIR")
+    ] = None,
     arch: Annotated[
         str | None,
         option("--arch", BUILD, "x86_64, arm64 or riscv64; else that of the change.", "NAME"),
@@ -87,6 +90,14 @@ def _flags(
     memory_dump: Annotated[
         bool, option("--memory-dump", GUEST, "Keep the memory of a guest that crashes.")
     ] = False,
+    board: Annotated[
+        str | None,
+        option("--board", GUEST, "Run on this lab board, by name or file.", "NAME|ENV[:TARGET]"),
+    ] = None,
+    transport: Annotated[
+        TransportKind | None,
+        option("--transport", GUEST, "How tests reach the board; else SSH if it has that."),
+    ] = None,
 ) -> "KernelFlags":
     from testwright.cli.kernel_flags import KernelFlags
     from testwright.records.platform import Platform
@@ -96,6 +107,7 @@ def _flags(
         patches=patch or [],
         base=base,
         head=head,
+        module=module,
         architecture=arch,
         cross_compile=cross_compile,
         defconfig=defconfig,
@@ -107,5 +119,7 @@ def _flags(
         rootfs=rootfs,
         copies=copy or [],
         dtb=dtb,
+        board=board,
+        transport=transport and transport.value,
         platform=Platform(memory_dump=memory_dump),
     )

@@ -15,6 +15,11 @@ class SandboxKind(StrEnum):
     none = "none"
 
 
+class TransportKind(StrEnum):
+    ssh = "ssh"
+    serial = "serial"
+
+
 class Advisory(StrEnum):
     warning = "warning"
     precondition = "precondition"
@@ -62,6 +67,7 @@ Seed = Annotated[int, option("--seed", SEARCH, "Search in another order; else 0.
 Detectors = Annotated[
     list[Detector] | None, option("--detector", BUILD, "Build with this too; kcsan replaces KASAN.")
 ]
+FailOn = Annotated[list[Advisory] | None, option("--fail-on", REPORT, "Fail on advisory findings.")]
 Junit = Annotated[Path | None, option("--junit", REPORT, "Write JUnit XML.", "FILE")]
 Markdown = Annotated[Path | None, option("--markdown", REPORT, "Write Markdown.", "FILE")]
 Html = Annotated[Path | None, option("--html", REPORT, "Write a web page.", "FILE")]

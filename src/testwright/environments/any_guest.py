@@ -33,6 +33,7 @@ class AnyGuest(abc.ABC):
     """One thread at a time may use it. A request that gets no answer raises `GuestLost`."""
 
     boot_console = ""
+    on_board = False
     _context: Context
     _works_ahead = True
     """Whether an answer is safe from a crash once the agent has written it."""
@@ -64,6 +65,10 @@ class AnyGuest(abc.ABC):
     @abc.abstractmethod
     def _deadline(self, timeout: float | None) -> float:
         """In the form that the port takes."""
+
+    def may_run_on(self) -> bool:
+        """Whether a restore would be a reboot, and the kernel still answers and is untainted."""
+        return False
 
     def memory_dump(self) -> str:
         """Keep one if that was asked for and the kernel has crashed, and give lines that say so."""

@@ -27,6 +27,8 @@ KVM_DEVICE = Path("/dev/kvm")
 # What is left for the kernel's heap and for tests. More makes boots and restores slower.
 _WORKING_MIB = 96
 _LEAST_WORKING_MIB = 40
+# That is free as well. An image lies at the start of memory, and its guest gets as much on top.
+_BELOW_A_LOADED_KERNEL_MIB = 16
 
 COMMON_ARGUMENTS = (
     # The same addresses in every boot, so that two kernels' reports compare.
@@ -202,7 +204,8 @@ def _size_of(hardware: Hardware, machine: Machine, least_mib: int) -> tuple[int,
             f"this kernel and its files do not fit in {memory_mib} MiB",
             f"give the guest {with_room(_LEAST_WORKING_MIB)} MiB or more",
         )
-    usual = with_room(_WORKING_MIB + hardware.extra_memory_mib)
+    working_mib = _WORKING_MIB + (0 if machine.loader else _BELOW_A_LOADED_KERNEL_MIB)
+    usual = with_room(working_mib + hardware.extra_memory_mib)
     if memory_mib and memory_mib < usual:  # a real machine does not keep its disks in memory
         memory_mib = min(usual, memory_mib + hardware.extra_memory_mib)
     if hardware.device_tree:

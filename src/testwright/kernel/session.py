@@ -5,9 +5,9 @@ import posixpath
 import sys
 from collections.abc import Callable, Sequence
 
-from testwright.environments.guest import GuestLost
+from testwright.environments.guest import Guest, GuestLost
 from testwright.environments.userland import WORK, require_architecture, require_shell
-from testwright.errors import SubjectError
+from testwright.errors import SubjectError, UsageError
 from testwright.kernel.build.builder import Builder
 from testwright.kernel.build.configure import configure
 from testwright.kernel.build.recipe import RULES_FILE, Recipe
@@ -95,6 +95,8 @@ def in_guest(
 ) -> int:
     """Raises `SubjectError` if the kernel does not build or boot, or crashes."""
     progress, test = builder.context.progress, replay.test if replay else None
+    if gdb_port and userland.platform.board:
+        raise UsageError("a debugger cannot attach to a board", "leave out --gdb or --board")
     kernel = builder.kernel(recipe, "the kernel")
     progress("Booting")
     with contextlib.ExitStack() as stack:
@@ -106,7 +108,7 @@ def in_guest(
         else:
             machine = stack.enter_context(booted(builder.context, kernel, userland, gdb_port))
         progress("")
-        if gdb_port:
+        if gdb_port and isinstance(machine.guest, Guest):
             debugger = kernel.toolchain.machine.packages.debugger
             attach = f"{debugger} {kernel.image} -ex 'target remote 127.0.0.1:{gdb_port}'"
             print(f"Waiting for a debugger to attach and continue:\n  {attach}", file=sys.stderr)

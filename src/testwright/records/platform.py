@@ -5,12 +5,14 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+Transport = Literal["ssh", "serial"]
+
 
 class LabBoard(BaseModel, frozen=True, extra="forbid"):
     environment: Path
     """A labgrid environment file."""
     target: str = "main"
-    transport: Literal["ssh", "serial"] | None = None
+    transport: Transport | None = None
     """Else SSH where the file has it."""
 
 

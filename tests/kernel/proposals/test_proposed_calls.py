@@ -109,6 +109,8 @@ def test_the_question_says_what_each_parameter_takes(target):
 class Locked:
     """A kernel in which f() takes another edge, and head answers otherwise, for one key."""
 
+    on_board = False
+
     def reset(self):
         pass
 

@@ -14,15 +14,18 @@ from testwright.catalogue.kernel.check_plan import Check, Search, read_check
 from testwright.catalogue.kernel.confinement import (
     locate_compiler,
     locate_file,
+    locate_module,
     locate_patches,
     locate_test,
     locate_tree,
 )
 from testwright.catalogue.kernel.coverage_plan import Measuring, plan_coverage
+from testwright.catalogue.kernel.fuzz_plan import Wishes, plan_campaign
 from testwright.catalogue.kernel.impact import estimate
 from testwright.catalogue.kernel.inputs import (
     CheckInput,
     CoverageInput,
+    FuzzInput,
     KernelInput,
     RunInput,
     SearchInput,
@@ -42,43 +45,53 @@ _FIELDS = {
     "--fragment": "fragments",
     "--target": "targets",
     "--cross-compile": "cross_compile",
-    **{f"--{name}": name for name in ("base", "head", "config", "defconfig", "arch", "dtb")},
+    **{
+        f"--{name}": name
+        for name in ("base", "head", "config", "defconfig", "arch", "dtb", "module")
+    },
 }
 _FLAG = re.compile(rf"(?<!\S)(?:{'|'.join(_FIELDS)})\b")
 
 
 def admit(given: KernelInput, reach: Reach) -> int:
-    with _subject(given, reach) as subject:
+    with subject_of(given, reach) as subject:
         subject.options()
         if isinstance(given, CheckInput | StressInput):
-            _search(given, reach).require_fit(subject)
+            search_of(given, reach).require_fit(subject)
         elif isinstance(given, CoverageInput):
             _measuring(given, subject, reach)
-        if isinstance(given, StressInput):
+        elif isinstance(given, FuzzInput):
+            _wishes(given, reach).search().require_fit(subject)
+        if isinstance(given, StressInput | FuzzInput):
             for target in given.targets:
                 locate_file(subject.tree / target.partition(":")[0], reach)
         return estimate(subject)
 
 
 def check(given: CheckInput | StressInput, context: Context) -> Check:
-    with _subject(given, context.reach) as subject:
-        return read_check(subject, _search(given, context.reach), context)
+    with subject_of(given, context.reach) as subject:
+        return read_check(subject, search_of(given, context.reach), context)
+
+
+def fuzz(given: FuzzInput, context: Context) -> Plan:
+    with subject_of(given, context.reach) as subject:
+        return plan_campaign(subject, _wishes(given, context.reach), context)
 
 
 def coverage(given: CoverageInput, context: Context) -> Plan:
-    with _subject(given, context.reach) as subject:
+    with subject_of(given, context.reach) as subject:
         steps, report = plan_coverage(subject, _measuring(given, subject, context.reach), context)
     steps.add(coverage_steps.ANSWER, report=report)
     return steps.plan()
 
 
 def run(given: RunInput, context: Context) -> CommandOutcome:
-    with _subject(given, context.reach) as subject:
+    with subject_of(given, context.reach) as subject:
         return guest_command.run(subject, given.command, given.timeout, context)
 
 
 @contextlib.contextmanager
-def _subject(given: KernelInput, reach: Reach) -> Iterator[Subject]:
+def subject_of(given: KernelInput, reach: Reach) -> Iterator[Subject]:
     """Refusals that pass through speak of the tool's fields, in place of the command's flags."""
     with tempfile.TemporaryDirectory() as scratch:
         try:
@@ -92,6 +105,7 @@ def _subject(given: KernelInput, reach: Reach) -> Iterator[Subject]:
                 patches=patches,
                 base=given.base,
                 head=given.head,
+                module=locate_module(given.module, tree, reach) if given.module else None,
                 defconfig=given.defconfig,
                 config=locate_file(given.config, reach) if given.config else None,
                 fragments=[locate_file(each, reach) for each in given.fragments],
@@ -116,6 +130,8 @@ def target_of(given: TargetInput, tree: Path, reach: Reach) -> dict[str, Any]:
         "architecture": given.arch,
         "cross_compile": given.cross_compile and locate_compiler(given.cross_compile, reach),
         "dtb": dtb,
+        "board": given.board,
+        "transport": given.transport,
         "platform": Platform(memory_dump=given.memory_dump),
     }
 
@@ -125,13 +141,18 @@ def project_of(tree: Path) -> dict[str, float]:
     return {key: choice.value for key, choice in choices(tree).items() if choice.source == file}
 
 
-def _search(given: CheckInput | StressInput, reach: Reach) -> Search:
+def search_of(given: CheckInput | StressInput, reach: Reach) -> Search:
     scenes = [locate_file(each, reach) for each in given.scenes]
     search = Search(scenes=scenes, budget=given.budget, seed=given.seed)
     if isinstance(given, StressInput):
         return replace(search, programs_only=True, targets=given.targets, cpus=given.cpus)
     tests = [locate_test(each, reach) for each in given.tests]
     return replace(search, tests=tests, each_commit=given.each_commit, fail_on=given.fail_on)
+
+
+def _wishes(given: FuzzInput, reach: Reach) -> Wishes:
+    plain = given.model_dump(include={"targets", "budget", "seed", "engine", "fail_fast"})
+    return Wishes(scenes=[locate_file(each, reach) for each in given.scenes], **plain)
 
 
 def _measuring(given: CoverageInput, subject: Subject, reach: Reach) -> Measuring:

@@ -24,6 +24,10 @@ class TargetInput(BaseModel, extra="forbid"):
         None, description="The path of a .dtb to boot with, or of a .dts in the tree."
     )
     memory_dump: bool = Field(False, description="Keep the memory of a guest that crashes.")
+    board: Text | None = Field(None, description="The name of a lab board to run on.")
+    transport: Literal["ssh", "serial"] | None = Field(
+        None, description="How tests reach the board; else SSH if it has that."
+    )
 
 
 class KernelInput(TargetInput):
@@ -34,6 +38,9 @@ class KernelInput(TargetInput):
     )
     base: Text | None = Field(None, description="In place of patches: a commit, or A..B.")
     head: Text | None = Field(None, description="With `base`, a commit; else the working tree.")
+    module: Text | None = Field(
+        None, description="The folder of an out-of-tree module. The change is then that folder's."
+    )
     defconfig: Text | None = Field(None, description="The make target to configure with.")
     config: Text | None = Field(None, description="The path of a .config to start from.")
     fragments: Texts = Field([], description="Paths of files with further options to set.")
@@ -72,6 +79,17 @@ class StressInput(SearchInput):
         [], description="In place of a change: FILE or FILE:FUNCTION, from the top of the tree."
     )
     cpus: int = Field(2, ge=2, le=8, description="The guest's processors, for races.")
+
+
+class FuzzInput(SearchInput):
+    targets: Texts = Field(
+        [], description="In place of a change: FILE or FILE:FUNCTION, from the top of the tree."
+    )
+    budget: float | None = Field(None, gt=0, le=_WEEK, description="Seconds to fuzz for; else 120.")
+    engine: Literal["builtin", "syzkaller"] = Field(
+        "builtin", description="syzkaller is the one that the machine's settings name."
+    )
+    fail_fast: bool = Field(False, description="Stop at the first new crash or hang.")
 
 
 class CoverageInput(KernelInput):

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from testwright.config import parse
+from testwright.environments import clock
 from testwright.kernel.build.builder import Builder
 from testwright.kernel.build.recipe import BuildOptions
 from testwright.kernel.source import KeptSource, restore_source
@@ -53,7 +54,7 @@ def building_step(
     work: Callable[[Builder, Input], BaseModel],
 ) -> Tool[Any, Any]:
     def call(job: Input, context: Context) -> BaseModel:
-        with builder_for(context, job.options, job.project) as builder:
+        with clock.of_its_own(), builder_for(context, job.options, job.project) as builder:
             return work(builder, job)
 
     return Tool(name, description, takes, gives, call, internal=True)

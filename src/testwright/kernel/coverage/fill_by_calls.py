@@ -3,13 +3,13 @@
 import contextlib
 import itertools
 import posixpath
-import time
 from collections.abc import Generator, Iterator
 from importlib import resources
 from typing import NamedTuple
 
 import jinja2
 
+from testwright.environments import clock
 from testwright.errors import InfrastructureError, SubjectError
 from testwright.formats.names import listed
 from testwright.kernel.build.recipe import digest
@@ -97,9 +97,9 @@ def _explore(filling: Filling, targets: list[Target], seconds: float) -> tuple[l
     kernel = builder.kernel(filling.subject.recipe.plus(thunks), "the kernel with entry points")
     suites = []
     with booted(builder.context, kernel, filling.userland) as machine:
-        started = time.monotonic()
+        started = clock.now()
         for done, target in enumerate(targets):
-            if time.monotonic() - started > seconds:
+            if clock.now() - started > seconds:
                 left = [each.name for each in targets[done:]]
                 notes.append(f"The budget ran out before these were called: {listed(left)}.")
                 break
@@ -107,7 +107,7 @@ def _explore(filling: Filling, targets: list[Target], seconds: float) -> tuple[l
             with contextlib.suppress(CallRefused):
                 if trials := Explorer({"head": machine}, target).explore().kept:
                     suites.append(_suite(target, trials))
-        return suites, time.monotonic() - started
+        return suites, clock.now() - started
 
 
 def _suite(target: Target, trials: list[Trial]) -> _Suite:

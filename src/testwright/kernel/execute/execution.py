@@ -13,6 +13,7 @@ from testwright.kernel.execute import own_suites
 from testwright.kernel.execute.confirm import Confirmation
 from testwright.kernel.execute.coverage import Counts
 from testwright.kernel.execute.explore import CALL_TIMEOUT, Exploration, Explorer, reset_all
+from testwright.kernel.execute.in_turns import explorer_for
 from testwright.kernel.execute.instrument import Instrumented
 from testwright.kernel.execute.machine import CallRefused, Machine, SuiteRun, Userland, booted
 from testwright.kernel.execute.meter import Lines, Meter, beyond
@@ -67,6 +68,7 @@ class _Session:
         self._userland, self._stack = userland, stack
         self._progress = builder.context.progress
         self._machines: dict[Side, Machine] = {}
+        self._background: dict[Side, Counts] = {}
         self._covering: dict[str, list[Trial]] = {}
         """By target, if some call of it worked and its arguments can vary."""
         self._meters = {
@@ -91,8 +93,14 @@ class _Session:
                     setups.failures[side] = Failure(
                         stage="boot", output=output, state=failure.state
                     )
+                    return
+            self._background[side] = self._measure(side, lambda machine: machine.idle(1))
 
-        on_each(start, setups.sides)
+        if self._userland.platform.board:  # the base last, since it is the first to be explored
+            for side in reversed(setups.sides):
+                start(side)
+        else:
+            on_each(start, setups.sides)
         if len(self._machines) == 2 and _lone_reports(self._machines):
             plain = on_each(lambda side: self._start(setups.recipes[side], side))
             for side, crash in _lone_reports(plain).items():
@@ -100,20 +108,19 @@ class _Session:
                 self._result.boot_faults[side] = Fault(
                     crash=crash, title=crash.title, console=console, state=state
                 )
-        if setups.sides:
-            self._background = on_each(
-                lambda side: self._measure(side, lambda m: m.idle(1)), setups.sides
-            )
-            self._result.executable = {
-                side: {file: set(lines) for file, lines in counts.items()}
-                for side, counts in self._background.items()
-            }
+        self._result.executable = {
+            side: {file: set(lines) for file, lines in self._background[side].items()}
+            for side in setups.sides
+        }
 
     def run_suites_of(self, file: str) -> None:
         text = self._builder.source(self._change.revision.head).text(file)
-        for machine in self._machines.values():
-            machine.reset()
-        listed = {side: machine.suites() for side, machine in self._machines.items()}
+
+        def suites(side: Side) -> list[str]:
+            self._machines[side].recover()
+            return self._machines[side].suites()
+
+        listed = on_each(suites, list(self._machines))
         # A macro may have made the names; there are then few suites but this file's.
         names = [name for name in listed["head"] if f'"{name}"' in text] or listed["head"]
         for name in [
@@ -135,7 +142,7 @@ class _Session:
     def call(self, target: Target) -> None:
         self._progress(f"Calling {target.name}()")
         machines = self._machines_for(target)
-        explorer = Explorer(machines, target)
+        explorer = explorer_for(machines, target)
         try:
             called = Called(exploration=explorer.explore())
         except CallRefused as refusal:

@@ -2,12 +2,12 @@
 
 import itertools
 import random
-import time
 from collections.abc import Iterable, Mapping, Sequence
 
 import structlog
 from pydantic import BaseModel
 
+from testwright.environments import clock
 from testwright.kernel.execute.limits import Limits
 from testwright.kernel.execute.machine import Machine
 from testwright.kernel.execute.protocol import comparisons_in
@@ -23,9 +23,11 @@ log = structlog.get_logger()
 ENOUGH_CASES = 10
 CALL_TIMEOUT = 2.0
 _KEPT_CASES = range(15, 41)
-_BATCH = 48
+BATCH = 48
 _FEWEST_ROUNDS, _MOST_ROUNDS, _CASES_A_ROUND = 3, 8, 200
 _SECONDS_A_FUNCTION = 30
+# There each call waits for the answer to the one before.
+_SECONDS_A_FUNCTION_ON_A_BOARD = 300
 _SLOW_CALL = 0.25
 _MOST_FAULTS, _MOST_HANGS = 32, 4
 _FAULTS_BEFORE_ANY_SUCCESS = 8
@@ -88,11 +90,13 @@ class Explorer:
         self._tried: set[tuple[tuple[str, object], ...]] = set()
         self._limits = Limits()
         self._chance = random.Random(target.name)
-        self._deadline = time.monotonic() + _SECONDS_A_FUNCTION
+        on_board = any(machine.on_board for machine in machines.values())
+        self._seconds = _SECONDS_A_FUNCTION_ON_A_BOARD if on_board else _SECONDS_A_FUNCTION
+        self._deadline = clock.now() + self._seconds
         self._faults = self._telling_faults = self._hangs = self._successes = 0
 
     def explore(self) -> Exploration:
-        reset_all(self._machines)
+        on_each(lambda side: self._machines[side].recover(), list(self._machines))
         self._begin()
         cut_short = False
         if self._corpus:
@@ -102,13 +106,16 @@ class Explorer:
             self._run(usual | each for each in cases.every_case(self.slots))
             self._run(cases.small_numbers(self.slots, usual))
         self._vary()
+        return self._summary(cut_short=cut_short or clock.now() > self._deadline)
+
+    def _summary(self, *, cut_short: bool) -> Exploration:
         log.info("explored", target=self._target.name, inputs=len(self.trials), faults=self._faults)
         kept = self._kept()
         return Exploration(
             inputs=len(self.trials),
             kept=kept,
             note=self._why_few() if len(kept) < ENOUGH_CASES else "",
-            cut_short=cut_short or time.monotonic() > self._deadline,
+            cut_short=cut_short,
             opaque=self._opaque,
         )
 
@@ -171,10 +178,13 @@ class Explorer:
         queue = [case for key, case in unique.items() if key not in self._tried]
         self._tried.update(unique)
         while (queue := list(filter(self._limits.allow, queue))) and not self._exhausted():
-            done = run_on_both(self._machines, self._target, queue[:_BATCH], CALL_TIMEOUT)
+            done = self._call(queue[:BATCH])
             queue = queue[len(done) :]
             for trial in done:
                 self._learn(trial)
+
+    def _call(self, batch: Sequence[Case]) -> list[Trial]:
+        return run_on_both(self._machines, self._target, batch, CALL_TIMEOUT)
 
     def _exhausted(self) -> bool:
         made_up = any(parameter.partial for parameter in self._target.interface.parameters)
@@ -183,7 +193,7 @@ class Explorer:
             self._faults >= patience
             or self._hangs >= _MOST_HANGS
             or self._telling_faults >= _MOST_TELLING_FAULTS
-            or time.monotonic() > self._deadline
+            or clock.now() > self._deadline
         )
 
     def _learn(self, trial: Trial) -> None:
@@ -247,8 +257,8 @@ class Explorer:
         faults = [trial for trial in self.trials if not trial.clean]
         if not self.slots:
             return "it takes no argument that can vary"
-        if time.monotonic() > self._deadline:
-            return f"it used up its {_SECONDS_A_FUNCTION} s"
+        if clock.now() > self._deadline:
+            return f"it used up its {self._seconds} s"
         if not faults:
             return f"it can be given only {len(self.trials)} different inputs"
         fault = next(each.fault for each in faults[0].outcomes.values() if each.fault)

@@ -2,19 +2,23 @@
 
 import contextlib
 import os
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from testwright.environments.guest import Guest, GuestLost, Hardware
+from testwright.environments import clock
+from testwright.environments.any_guest import AnyGuest
+from testwright.environments.guest import BootFailure, Guest, GuestLost, Hardware
 from testwright.environments.userland import Copy, build_initramfs
 from testwright.errors import InfrastructureError
 from testwright.formats import ktap
 from testwright.kernel.build.builder import Kernel
+from testwright.kernel.build.workspace import BuildFailure
 from testwright.kernel.crashes import find_crashes
+from testwright.kernel.device_trees.compiling import require_blob
+from testwright.kernel.device_trees.sources import blob_of
 from testwright.kernel.execute.protocol import (
     DEVICE,
     Call,
@@ -59,16 +63,29 @@ class SuiteRun(BaseModel):
 
 
 class Machine:
-    def __init__(self, guest: Guest, kernel: Kernel, suite_timeout: float) -> None:
+    def __init__(self, guest: AnyGuest, kernel: Kernel, suite_timeout: float) -> None:
         self.guest = guest
         self.kernel = kernel
         self._suite_timeout = suite_timeout
-        self._snapshot_has_modules = False
+        self._snapshot_has_modules = self._has_modules = False
 
     def reset(self) -> None:
         self.guest.restore()
         if not self._snapshot_has_modules:
             self.load_modules()
+        self._has_modules = True
+
+    @property
+    def on_board(self) -> bool:
+        """Then a reset after use is a reboot, as is each change between two machines."""
+        return self.guest.on_board
+
+    def recover(self) -> None:
+        """`reset`, for work that only explores or measures. A board that is unharmed runs on."""
+        if not (self._has_modules and self.guest.may_run_on()) or find_crashes(
+            self.guest.console()
+        ):
+            self.reset()
 
     def checkpoint(self) -> None:
         """Make `reset` come back to the present state. Load the modules first."""
@@ -90,7 +107,7 @@ class Machine:
         calls = [Call(target, side, parameters, case) for case in cases]
         outcomes: list[Outcome] = []
         while len(outcomes) < len(calls):
-            pending, started = calls[len(outcomes) :], time.monotonic()
+            pending, started = calls[len(outcomes) :], clock.now()
             try:
                 replies = self.guest.exchange(DEVICE, [c.request for c in pending], timeout=timeout)
                 for call, reply in zip(pending, replies, strict=False):
@@ -103,7 +120,7 @@ class Machine:
                         fault.state = self.state() if len(calls) == 1 else ""
                         return [*outcomes, Outcome(fault=fault)]
                     outcomes.append(call.outcome(reply.data))
-                    outcomes[-1].seconds, started = time.monotonic() - started, time.monotonic()
+                    outcomes[-1].seconds, started = clock.now() - started, clock.now()
             except GuestLost as lost:
                 return [*outcomes[: len(calls) - 1], Outcome(fault=fault_of(lost, timeout))]
         return outcomes
@@ -165,20 +182,31 @@ def booted(
     platform = userland.platform
     copies = [Copy(*each) for each in userland.copies]
     copies += [Copy(module, f"{_MODULE_FOLDER}/{module.name}") for module in kernel.modules]
+    arguments = [*_ARGUMENTS, *kernel_arguments]
+    hardware = (hardware or Hardware()).on(platform, _device_tree(context, kernel, platform))
+    if userland.counts_instructions:
+        hardware = replace(hardware, counts_instructions=True)
+
+    def pack(initramfs: Path, more: Sequence[Copy] = ()) -> None:
+        rootfs, files = userland.rootfs, [*copies, *more]
+        build_initramfs(context, initramfs, rootfs=rootfs, copies=files, toolchain=kernel.toolchain)
+
+    if platform.board:
+        from testwright.environments.boards.opening import board_guest  # and so the database
+
+        with board_guest(
+            context, kernel.folder, kernel.toolchain, pack, arguments, hardware
+        ) as on_board:
+            yield Machine(on_board, kernel, context.settings.test_timeout)
+        return
     with context.cache.scratch() as scratch:
-        initramfs = scratch / "initramfs.cpio"
-        build_initramfs(
-            context, initramfs, rootfs=userland.rootfs, copies=copies, toolchain=kernel.toolchain
-        )
-        arguments = [*_ARGUMENTS, *kernel_arguments]
-        if userland.counts_instructions:
-            hardware = replace(hardware or Hardware(), counts_instructions=True)
+        pack(initramfs := scratch / "initramfs.cpio")
         with Guest(
             context,
             kernel.image,
             initramfs,
             arguments=arguments,
-            hardware=(hardware or Hardware()).on(platform, _device_tree(context, kernel, platform)),
+            hardware=hardware,
             gdb_port=gdb_port,
             crash_in=_signature_in,
         ) as guest:
@@ -187,7 +215,15 @@ def booted(
 
 
 def _device_tree(context: Context, kernel: Kernel, platform: Platform) -> bytes | None:
-    return context.artifacts.get(platform.dtb) if platform.dtb else None
+    """Raises `BootFailure`. A source is compiled as the kernel's own side has it."""
+    blob = platform.dtb and blob_of(platform.dtb)
+    if not blob:
+        return context.artifacts.get(platform.dtb) if platform.dtb else None
+    assert kernel.source
+    try:
+        return require_blob(context, kernel.source, blob)
+    except BuildFailure as failure:
+        raise BootFailure(f"{platform.dtb} does not compile", failure.output, "") from None
 
 
 def _signature_in(console: str) -> str | None:

@@ -68,7 +68,8 @@ def witnesses(
                 target, explorer.slots, trial
             ) in ("", doubt)
 
-        attempts = 0 if hangs else _ATTEMPTS[difference]
+        # On a board each attempt would be a reboot.
+        attempts = 0 if hangs or machines["head"].on_board else _ATTEMPTS[difference]
         smallest = minimise(
             first.case, lambda case: simpler(explorer.slots, case), still_shows, attempts
         )

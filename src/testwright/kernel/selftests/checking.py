@@ -1,9 +1,9 @@
 """A check's step: runs head's test programs on both sides."""
 
 import contextlib
-import time
 from collections.abc import Sequence
 
+from testwright.environments import clock
 from testwright.environments.guest import BootFailure
 from testwright.kernel.build.builder import Builder
 from testwright.kernel.change.analysis import Change
@@ -136,9 +136,9 @@ class _Bench:
             elif any(each.broken or each.new_fault for each in self._result.comparisons):
                 break  # no guess can change the verdict any more
             elif seconds > 0:
-                started = time.monotonic()
+                started = clock.now()
                 self._run(test, self._guess_timeout)
-                seconds -= time.monotonic() - started
+                seconds -= clock.now() - started
             else:
                 left_out.append(test.name)
         if left_out:

@@ -3,10 +3,10 @@
 import contextlib
 import re
 import shutil
-import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from testwright.environments import clock
 from testwright.environments.guest import OUTPUT_LIMIT, GuestLost
 from testwright.environments.machine import HOST_ARCHITECTURE
 from testwright.environments.programs import library_of, with_libc
@@ -65,14 +65,14 @@ def with_tests(
 
 def run_test(machine: Machine, test: GuestProgram, timeout: float) -> ProgramRun:
     """After a fault, the machine needs a reset."""
-    started = time.monotonic()
+    started = clock.now()
     try:
         done = machine.guest.run(test.command, timeout=timeout)
-        seconds = time.monotonic() - started
+        seconds = clock.now() - started
         if fault := reported_fault("\n".join(machine.guest.kernel_log())):
             fault.state = machine.state()
     except GuestLost as lost:
-        fault, seconds = fault_of(lost, timeout), time.monotonic() - started
+        fault, seconds = fault_of(lost, timeout), clock.now() - started
         return ProgramRun(statuses={WHOLE: "fail"}, log="", fault=fault, seconds=seconds)
     output = (done.stdout + done.stderr).decode(errors="replace")
     results = ktap.leaves(ktap.parse_program(output))

@@ -3,7 +3,6 @@
 import contextlib
 import contextvars
 import itertools
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -12,6 +11,8 @@ from typing import Literal
 import structlog
 from pydantic import BaseModel
 
+from testwright.environments import clock
+from testwright.environments.boards import turns
 from testwright.environments.guest import BootFailure, GuestLost
 from testwright.kernel.execute.meter import Lines, Meter
 from testwright.kernel.generate.cases import in_turns
@@ -118,9 +119,9 @@ class Campaign:
 
     @contextlib.contextmanager
     def _phase(self, name: str) -> Iterator[None]:
-        started = time.monotonic()
+        started = clock.now()
         yield
-        seconds = time.monotonic() - started
+        seconds = clock.now() - started
         self._result.seconds[name] = round(self._result.seconds.get(name, 0) + seconds, 3)
         log.info("phase", name=name, seconds=seconds)
 
@@ -173,7 +174,7 @@ class Campaign:
 
         def watch(outcomes: Sequence[Outcome]) -> float | None:
             nonlocal confirming
-            started, known = time.monotonic(), len(result.witnesses)
+            started, known = clock.now(), len(result.witnesses)
             self._breakdowns.consider(outcomes)
             comparer.consider(outcomes)
             for outcome in (each for each in outcomes if each.program in promises):
@@ -185,17 +186,17 @@ class Campaign:
                 comparer.settle()
             if search.programs_run % _PROGRAMS_A_MESSAGE < len(outcomes):
                 lab.progress(f"Running system-call programs ({search.programs_run} so far)")
-            extra = (time.monotonic() - started) * (len(result.witnesses) > known)
+            extra = (clock.now() - started) * (len(result.witnesses) > known)
             confirming += extra
             return None if self._result.head_is_broken else extra
 
         lab.progress("Running system-call programs")
-        started = time.monotonic()
+        started = clock.now()
         search.run(seconds, watch=watch, covered=covered, persist=self._effort.persist)
         if not self._result.head_is_broken:
             comparer.settle()
         self._reached.add_programs(search)
-        self._left -= time.monotonic() - started - confirming
+        self._left -= clock.now() - started - confirming
         result.programs = search.programs_run
         result.ran_out |= search.ran_out and not self._effort.persist
 
@@ -209,7 +210,7 @@ class Campaign:
         checked = self._injector.points_of_checks(kinds)
         points = essential + list(in_turns([checked, others]))
         lab.progress("Injecting faults")
-        started = time.monotonic()
+        started = clock.now()
         seconds = max(self._left, effort.budget * (1 - _SEARCH_SHARE) * first) * _FAULTS_SHARE
         try:
             done = self._injector.inject(points, started + seconds)
@@ -217,7 +218,7 @@ class Campaign:
             result.notes.append(f"No faults were injected: {refusal.cause}.")
             return
         self._reached.add_attempts(self._injector.vouching)
-        self._left -= time.monotonic() - started
+        self._left -= clock.now() - started
         if done < len(essential):
             result.ran_out = True
             result.left.append(f"{len(essential) - done} sweeps of faults were not run")
@@ -242,6 +243,7 @@ class Campaign:
                     f"The budget left {hunt.left_out} runs out of the leak scan."
                 ] * bool(hunt.left_out)
 
+    @turns.task()  # on a board, races between its steps would each cost two reboots
     def _scan(self, hunt: LeakHunt, entries: Sequence[Entry]) -> bool:
         costs = {each.program: each.cost for each in entries}
         costs |= {

@@ -1,9 +1,9 @@
 """Fails each allocation or block request of a call in turn, on both sides."""
 
 import functools
-import time
 from collections.abc import Iterable, Sequence
 
+from testwright.environments import clock
 from testwright.kernel.programs.integrity import Check
 from testwright.kernel.programs.program import Program
 from testwright.kernel.programs.traits import gives_a_descriptor
@@ -77,12 +77,12 @@ class Injector:
         """Returns how many of the points there was time for."""
         lab, promises = self._lab, self._promises
         for done, point in enumerate(points):
-            if time.monotonic() > deadline:
+            if clock.now() > deadline:
                 return done
             self.swept.add(point)
             sides = lab.sides if lab.has_base(point.program) else lab.sides[-1:]
             sweeps = on_each(functools.partial(self._sweep, point=point), sides)
-            started = time.monotonic()
+            started = clock.now()
             count = len(sweeps["head"])
             lab.result.faults[point.kind] = lab.result.faults.get(point.kind, 0) + count
             self._compare_breakdowns(point, sweeps)
@@ -90,7 +90,7 @@ class Injector:
                 self._compare_integrity(point, sweeps, promises[point.program])
             if len(sweeps) == 2:
                 self._compare_results(point, sweeps)
-            deadline += time.monotonic() - started
+            deadline += clock.now() - started
             if lab.result.head_is_broken:
                 break
         return len(points)

@@ -1,11 +1,11 @@
 """Runs programs in a kernel with kmemleak on, and finds the one that leaks on one side alone."""
 
 import math
-import time
 from collections.abc import Sequence
 
 import structlog
 
+from testwright.environments import clock
 from testwright.kernel.programs.language import show, show_call
 from testwright.kernel.sides import Side
 from testwright.kernel.stress import kmemleak, wire
@@ -84,9 +84,9 @@ class LeakHunt:
             [each for each in attempts for _ in range(1 if each.injection else _REPEATS)],
         )
         rig.reset()
-        done, restarts, deadline = 0, 0, time.monotonic() + seconds
+        done, restarts, deadline = 0, 0, clock.now() + seconds
         while done < len(queue):
-            if done and time.monotonic() > deadline:
+            if done and clock.now() > deadline:
                 self.left_out = len(queue) - done
                 break
             runs = rig.one_batch(

@@ -1,12 +1,12 @@
 """Runs the calls that reach the change at the same time, under schedules that a seed varies."""
 
 import itertools
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import structlog
 
+from testwright.environments import clock
 from testwright.kernel.generate.cases import in_turns
 from testwright.kernel.generate.trial import Fault
 from testwright.kernel.programs.language import show_call
@@ -104,18 +104,18 @@ class Racer:
             )
             return
         self._rig("head")
-        deadline = time.monotonic() + seconds
+        deadline = clock.now() + seconds
         for count, attempt in enumerate(itertools.cycle(races), 1):
             self._lab.result.schedules += _ROUNDS
             fault = self._run("head", attempt, _ROUNDS)
             if fault and signature_of(fault) not in self._old_news:
-                started, chances = time.monotonic(), self._chances
+                started, chances = clock.now(), self._chances
                 if self._follow_up(attempt, fault):
                     break
-                deadline += (time.monotonic() - started) / 2
+                deadline += (clock.now() - started) / 2
                 if self._chances < chances:
-                    deadline = max(deadline, time.monotonic() + seconds)
-            if time.monotonic() > deadline + seconds * (count < _FEWEST_RACES):
+                    deadline = max(deadline, clock.now() + seconds)
+            if clock.now() > deadline + seconds * (count < _FEWEST_RACES):
                 break
         for doubt in self._doubts.values():
             self._lab.doubt(doubt)

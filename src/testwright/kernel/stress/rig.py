@@ -1,10 +1,10 @@
 """A guest with its scenes set, which runs batches of programs."""
 
 import contextlib
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from testwright.environments import clock
 from testwright.environments.guest import GuestLost
 from testwright.environments.programs import compiled
 from testwright.errors import InfrastructureError
@@ -23,7 +23,7 @@ from testwright.tool import Context
 INTERPRETER_FOLDER = Path(__file__).with_name("interpreter")
 _BATCH = 128
 _INTERPRETER = "/testwright-interpreter"
-_FEED_HEADER = Path(build.__file__).with_name("driver") / "feed.h"
+FEED_HEADER = Path(build.__file__).with_name("driver") / "feed.h"
 _DEBUG = "/sys/kernel/debug"
 # Only a kernel that spins needs the host's deadline; the interpreter ends all other waits.
 _SECONDS_A_BATCH, _SECONDS_A_ROUND = 10, 1
@@ -94,7 +94,7 @@ class Rig:
         reported = any(each.thorough or each.schedule for each in attempts)
         settings[f"{_DEBUG}/testwright-skip-stacks"] = "N" if reported else "Y"
         command = [_INTERPRETER, *(word for pair in settings.items() for word in pair)]
-        started = time.monotonic()
+        started = clock.now()
         try:
             done = self.machine.guest.run(command, stdin=b"".join(requests), timeout=timeout)
         except GuestLost as lost:
@@ -115,7 +115,7 @@ class Rig:
                 runs = runs[: index + 1]
                 break
         if len(runs) > _BATCH // 16:
-            self._pace = max((time.monotonic() - started) / len(runs), self._pace / 2)
+            self._pace = max((clock.now() - started) / len(runs), self._pace / 2)
         self.since_reset += len(runs)
         return runs
 
@@ -138,7 +138,7 @@ def rigged(
 ) -> Iterator[Rig]:
     """`first` is a command to run before the snapshot. Raises `BootFailure`."""
     context = builder.context
-    sources = [*sorted(INTERPRETER_FOLDER.glob("*.[ch]")), _FEED_HEADER]
+    sources = [*sorted(INTERPRETER_FOLDER.glob("*.[ch]")), FEED_HEADER]
 
     def prepare(machine: Machine) -> None:
         for command in filter(None, [first, [_INTERPRETER]]):
@@ -146,7 +146,7 @@ def rigged(
 
     with (
         compiled(
-            context, sources, [f"-I{_FEED_HEADER.parent}"], toolchain=kernel.toolchain
+            context, sources, [f"-I{FEED_HEADER.parent}"], toolchain=kernel.toolchain
         ) as interpreter,
         staged(
             context,

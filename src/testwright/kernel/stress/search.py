@@ -3,12 +3,12 @@
 import collections
 import itertools
 import random
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import structlog
 
+from testwright.environments import clock
 from testwright.kernel.programs import variants
 from testwright.kernel.programs.library import Library
 from testwright.kernel.programs.mutate import Mutator, is_sound
@@ -130,14 +130,14 @@ class Search:
 
         Unless it is to `persist`, the search ends once nothing new appears.
         """
-        deadline, self.ran_out = time.monotonic() + seconds, False
+        deadline, self.ran_out = clock.now() + seconds, False
         while batch := self._next_batch():
             if (extra := watch(self._run(batch))) is None:
                 return
             deadline += extra
             if not persist and self._is_spent(covered):
                 return
-            if time.monotonic() > deadline:
+            if clock.now() > deadline:
                 self.ran_out = True
                 return
 
@@ -194,9 +194,9 @@ class Search:
 
     def _run(self, batch: list[Queued]) -> list[Outcome]:
         attempts = [each.attempt for each in batch]
-        started = time.monotonic()
+        started = clock.now()
         runs = on_each(lambda side: self._rigs[side].attempt(attempts), list(self._rigs))
-        scale = min(_BATCH_SECONDS / (time.monotonic() - started), 2)
+        scale = min(_BATCH_SECONDS / (clock.now() - started), 2)
         self._batch_cost = min(max(self._batch_cost * scale, 8 * _SEED_COST), _BATCH_SECONDS)
         done = min(map(len, runs.values()))
         faulted = any(each[-1].fault for each in runs.values())
