@@ -16,6 +16,9 @@ _MODULES = (
     "kernel.triage_tool",
     "kernel.bisect_tool",
     "kernel.fix_tool",
+    "kernel.matrix_tool",
+    "kernel.configs_tool",
+    "kernel.fuzz_tool",
     "python.generate_tool",
     "python.check_tool",
     "command.analyze_tool",
@@ -32,6 +35,9 @@ _PARTS = (
     "kernel.coverage_steps",
     "kernel.bisect_steps",
     "kernel.fix_steps",
+    "kernel.matrix_steps",
+    "kernel.configs_steps",
+    "kernel.fuzz_steps",
     "agents.kernel",
 )
 

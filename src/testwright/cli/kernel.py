@@ -8,15 +8,18 @@ import typer
 from testwright.cli.display import JsonFlag
 from testwright.cli.kernel_bisect_command import bisect
 from testwright.cli.kernel_command import kernel_command
+from testwright.cli.kernel_configs_command import configs
 from testwright.cli.kernel_coverage_command import coverage
 from testwright.cli.kernel_fix_command import fix
+from testwright.cli.kernel_fuzz_command import fuzz
+from testwright.cli.kernel_matrix_command import matrix
 from testwright.cli.kernel_options import (
     CHANGE,
     GUEST,
     REPORT,
-    Advisory,
     Budget,
     Detectors,
+    FailOn,
     Html,
     Junit,
     Markdown,
@@ -53,9 +56,7 @@ def check(
     accept: Annotated[
         list[str] | None, option("--accept", REPORT, "Record a finding as meant.", "ID")
     ] = None,
-    fail_on: Annotated[
-        list[Advisory] | None, option("--fail-on", REPORT, "Fail on advisory findings.")
-    ] = None,
+    fail_on: FailOn = None,
     out: Annotated[
         Path | None, option("--out", REPORT, "Keep the source of the generated tests.", "DIR")
     ] = None,
@@ -132,7 +133,10 @@ def run(
 
 
 app.command()(stress)
+app.command()(fuzz)
 app.command()(coverage)
+app.command()(matrix)
+app.command()(configs)
 app.command()(triage)
 app.command()(bisect)
 app.command()(fix)

@@ -2,13 +2,14 @@
 
 import os
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from testwright.cli.display import one_line
 
-_ARCHITECTURES = ["x86_64"]
+if TYPE_CHECKING:
+    from testwright.config import Settings
 
 
 def worker(
@@ -20,7 +21,7 @@ def worker(
     ] = None,
     arch: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="An architecture whose guests it runs; else x86_64."),
+        typer.Option(metavar="NAME", help="Run guests of this architecture; else all it can."),
     ] = None,
     idle_exit: Annotated[
         float | None,
@@ -30,6 +31,7 @@ def worker(
     """Run queued runs until stopped. Workers with one database share them."""
     from testwright import catalogue
     from testwright.config import load_settings
+    from testwright.environments.machine import find_architecture
     from testwright.runtime.worker import Worker
     from testwright.store.home import Home
     from testwright.store.queue import Offer
@@ -39,13 +41,27 @@ def worker(
     offer = Offer(
         cpus or len(os.sched_getaffinity(0)),
         memory_mb or os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20,
-        arch or _ARCHITECTURES,
+        [find_architecture(name) or name for name in arch or _architectures(settings)],
     )
     with RunStore(Home.of(settings)) as store:
         one = Worker(store, catalogue.registry(settings), settings, offer, _say)
         guests = ", ".join(offer.architectures)
         _say(f"Worker {one.name}: {offer.cpus} cores, {offer.memory_mb} MB, guests of {guests}")
         one.serve(idle_exit)
+
+
+def _architectures(settings: "Settings") -> list[str]:
+    """The host's own, and each whose compiler and emulator are installed."""
+    from testwright.environments.abilities import missing_for
+    from testwright.environments.machine import HOST_ARCHITECTURE, architectures
+    from testwright.environments.toolchain import Toolchain
+
+    return [
+        name
+        for name in architectures()
+        if name == HOST_ARCHITECTURE
+        or not missing_for(Toolchain(architecture=name), settings.sandbox)
+    ]
 
 
 def _say(message: str) -> None:

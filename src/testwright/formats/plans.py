@@ -1,14 +1,11 @@
 """Reads a plan that someone wrote, in YAML or JSON."""
 
-import contextlib
-import json
 import re
-from typing import Any
 
 from pydantic import ValidationError
 
 from testwright.errors import UsageError
-from testwright.formats.yaml_documents import Loader, naming_mistakes, require_bounded
+from testwright.formats.yaml_documents import read_document
 from testwright.records.plan import Plan
 
 LARGEST_PLAN = 4 << 20
@@ -18,7 +15,7 @@ def read_plan(content: bytes, name: str) -> Plan:
     """Takes a plan, a bare list of steps, or a document with a plan, as `--dry-run` prints."""
     if len(content) > LARGEST_PLAN:
         raise UsageError(f"{name} is larger than {LARGEST_PLAN >> 20} MiB", "split the plan")
-    document = _parse(content, name)
+    document = read_document(content, name, LARGEST_PLAN)
     if isinstance(document, list):
         document = {"steps": document}
     if not isinstance(document, dict):
@@ -30,14 +27,3 @@ def read_plan(content: bytes, name: str) -> Plan:
         place = " ".join(str(part + 1 if type(part) is int else part) for part in problem["loc"])
         place = re.sub(r"^steps (?=\d)", "step ", place)
         raise UsageError(f"{name}: {place or 'plan'}: {problem['msg']}") from None
-
-
-def _parse(content: bytes, name: str) -> Any:
-    with naming_mistakes(name):
-        # Not all JSON is YAML, which has no tabs and no pairs like \ud83d\ude00.
-        with contextlib.suppress(ValueError):
-            return json.loads(content)
-        loader = Loader(content)
-        node = loader.get_single_node()
-        require_bounded(node, name, LARGEST_PLAN)
-        return node and loader.construct_document(node)

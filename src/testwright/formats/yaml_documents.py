@@ -1,6 +1,7 @@
 """Reads YAML that someone wrote: plainly, within bounds, and naming the line of a mistake."""
 
 import contextlib
+import json
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -50,6 +51,18 @@ def naming_mistakes(name: str) -> Iterator[None]:
         raise UsageError(f"{name} cannot be read: {str(error).splitlines()[0]}") from None
 
 
+def read_document(content: bytes, name: str, largest: int) -> Any:
+    """Of YAML or JSON."""
+    with naming_mistakes(name):
+        # Not all JSON is YAML, which has no tabs and no pairs like \ud83d\ude00.
+        with contextlib.suppress(ValueError):
+            return json.loads(content)
+        loader = Loader(content)
+        node = loader.get_single_node()
+        require_bounded(node, name, largest)
+        return node and loader.construct_document(node)
+
+
 def require_bounded(node: yaml.Node | None, name: str, largest: int) -> None:
     """A few aliases can stand for billions of values, or for themselves."""
     waiting, values, characters = [node], 0, 0
@@ -62,6 +75,4 @@ def require_bounded(node: yaml.Node | None, name: str, largest: int) -> None:
             waiting += [part for item in node.value for part in (item if pairs else [item])]
             values += len(node.value)
         if values > largest // _BYTES_A_VALUE or characters > largest:
-            raise UsageError(
-                f"{name} is too large once its aliases are filled in", "split the plan"
-            )
+            raise UsageError(f"{name} is too large once its aliases are filled in", "split it")

@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from testwright.environments.machine import find_architecture
 from testwright.errors import UsageError
 from testwright.records.demand import Demand
 from testwright.records.plan import HIGHEST_NUMBER, MOST_STEPS, Plan, Step, is_marker, references
@@ -97,6 +98,12 @@ def _has_marker(value: Any) -> bool:
     return is_marker(value) or any(map(_has_marker, _inside(value)))
 
 
+def _guests_of(step: Step, tool: Tool[Any, Any]) -> str | None:
+    """The input `arch` takes the place of the architecture that a tool asks for."""
+    usual, named = tool.demand.architecture, step.input.get("arch")
+    return (find_architecture(named) or usual) if usual and isinstance(named, str) else usual
+
+
 def _demand(steps: Sequence[Step], tools: Tools, impact: int) -> Demand:
     """That of the heaviest wave of steps which can run together."""
     needs = {step.step_number: step.needs for step in steps}
@@ -110,7 +117,7 @@ def _demand(steps: Sequence[Step], tools: Tools, impact: int) -> Demand:
         amounts = ([getattr(demand, resource) for demand in wave] for wave in waves.values())
         return max(sum(sorted(wave)[-MOST_AT_ONCE:]) for wave in amounts)
 
-    architectures = sorted(filter(None, {tool.demand.architecture for tool in tools.values()}))
+    architectures = sorted(filter(None, {_guests_of(s, tools[s.step_number]) for s in steps}))
     if len(architectures) > 1:
         raise UsageError(
             f"the plan needs guests of {' and '.join(architectures)}", "submit a run for each"

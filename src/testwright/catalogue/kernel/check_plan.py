@@ -25,7 +25,7 @@ from testwright.kernel.scenes.catalogue import load_scenes
 from testwright.kernel.scenes.stored import store_scenes
 from testwright.kernel.selftests.program import UserTest
 from testwright.kernel.selftests.user_tests import read_user_tests
-from testwright.kernel.source import KeptSource, Revision, keep_source, open_source, snapshot_of
+from testwright.kernel.source import KeptSource, Revision, keep_source, open_source
 from testwright.kernel.stress.campaign import DEFAULT_BUDGET, DISTURBANCES, Effort
 from testwright.records.plan import Plan
 from testwright.records.platform import Platform
@@ -73,7 +73,7 @@ class Search:
     def require_fit(self, subject: Subject) -> None:
         if self.targets and subject.names_a_change:
             raise UsageError(
-                "--target stresses the tree as it is", "leave out --patch and --base, or --target"
+                "--target takes the tree as it is", "leave out --patch and --base, or --target"
             )
 
 
@@ -112,8 +112,10 @@ class Check(BaseModel):
         )
 
 
-def read_check(subject: Subject, search: Search, context: Context) -> Check:
-    """Bad input is refused here, before anything is built."""
+def read_check(
+    subject: Subject, search: Search, context: Context, *, elsewhere: bool = False
+) -> Check:
+    """Bad input is refused here, before anything is built. Another machine may run it."""
     effort, scenes = search.effort(), load_scenes(search.scenes)
     search.require_fit(subject)
     subject = subject.settled(context, uncommitted=not search.targets)
@@ -125,7 +127,7 @@ def read_check(subject: Subject, search: Search, context: Context) -> Check:
         options = options.model_copy(update={"fragments": fragments})
     series = []
     if search.targets:
-        tree = snapshot_of(subject.tree, context.cache)
+        tree = subject.snapshot(context)
         revisions, notes = [Revision(title=", ".join(search.targets), base=tree, head=tree)], []
     else:
         submission = subject.submission(context)
@@ -137,10 +139,11 @@ def read_check(subject: Subject, search: Search, context: Context) -> Check:
         with open_source(revisions[-1].head, context.cache) as source:
             check_defconfig(source, options)
             edits_of(source, search.targets)
-    require_tools(context.settings, options)
+    if not elsewhere:
+        require_tools(context.settings, options)
     policy = {
         "tree": subject.tree.resolve(),
-        "accepted": accepted_ids(subject.tree),
+        "accepted": accepted_ids(subject.home),
         "fail_on": search.fail_on,
     }
     snapshots = [side for each in revisions + series for side in (each.base, each.head)]
@@ -182,22 +185,33 @@ class CheckSteps(Steps):
     def analyse(self, revision: Revision) -> Marker:
         check = self._check
         return self._add(
-            step.ANALYSE, revision=revision, scenes=check.scenes, targets=check.targets
+            step.ANALYSE,
+            revision=revision,
+            scenes=check.scenes,
+            targets=check.targets,
+            dtb=check.userland.platform.dtb,
         )
 
-    def generate(self, change: Marker) -> dict[str, Any]:
-        """Returns the `Facts`, in which nothing is confirmed yet."""
+    def boot(self, change: Marker) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Returns the `Facts` before any program has run, and what a step needs for its guests."""
         check, effort = self._check, self._check.effort
         setups = self._add(step.CONFIGURE, change=change)
         survey = self._add(step.COMPARE, change=change, setups=setups, calls=not effort.persist)
         known = {"change": change, "survey": survey}
         guests = {"built": self._add(step.BUILD, survey=survey), "userland": check.userland}
         execution = self._add(step.EXECUTE, **known, **guests)
-        facts = {**known, "execution": execution, "confirmation": {}}
+        return {**known, "execution": execution, "confirmation": {}}, guests
+
+    def generate(self, change: Marker) -> dict[str, Any]:
+        """Returns the `Facts`, in which nothing is confirmed yet."""
+        check, effort = self._check, self._check.effort
+        facts, guests = self.boot(change)
+        known = {"change": change, "survey": facts["survey"]}
         facts["stress"] = self._add(step.STRESS, facts=facts, **guests, effort=effort)
         if not effort.persist:
             tests = {"tests": check.tests, "seconds": effort.budget * _SELFTESTS_SHARE}
             facts["selftests"] = self._add(step.SELFTEST, **known, **guests, **tests)
+            facts["device_trees"] = self._add(step.DEVICE_TREES, change=change)
             facts["modules"] = self._add(step.MODULES, **known, **guests)
         return facts
 

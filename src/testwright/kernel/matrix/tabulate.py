@@ -108,16 +108,19 @@ def _models(hardware: Hardware) -> list[str]:
 
 
 def _grouped(checks: Sequence[Checked]) -> list[_Sightings]:
-    """One fault can have another title, and so another id, on another architecture."""
+    """One fault has another id on each architecture, and can have another title."""
+
+    def wording(finding: Finding) -> tuple[object, ...]:
+        return finding.kind, _fails(finding), finding.file, finding.function, finding.title
 
     def nature(finding: Finding) -> tuple[object, ...]:
-        where = (finding.file, finding.function) if finding.function else finding.id
-        return finding.kind, _fails(finding), where
+        placed = finding.function or finding.kind in ("build", "boot")
+        return wording(finding)[: -1 if placed else None]
 
     groups: list[_Sightings] = []
     for check in checks:
         waiting = list(check.result.findings)
-        for key in (lambda each: (each.id, _fails(each)), nature):
+        for key in (wording, nature):
             free: dict[object, list[_Sightings]] = {}
             for group in groups:
                 if check.name not in group:
