@@ -35,7 +35,8 @@ class BoardFacts(BaseModel):
 
 class BoardHealth(BaseModel):
     name: str
-    healthy: bool
+    healthy: bool | None
+    """None if it was in use."""
     reason: str = ""
     console: str = ""
     """The end of it, if the check failed."""

@@ -57,9 +57,12 @@ class BoardStore:
     def release(self, name: str, token: str) -> None:
         self._update(name, boards.c.token == token, token=None, holder=None, lease_until=0)
 
-    def revoke(self, name: str) -> None:
-        """The holder can renew no more. Nobody else gets the board before it has had to stop."""
+    def revoke(self, name: str) -> float:
+        """The holder can renew no more. Returns the seconds until it must have stopped."""
         self._update(name, token=None)
+        left = sa.select(boards.c.lease_until - self._now).where(boards.c.name == name)
+        with self._engine.connect() as connection:
+            return max(0.0, float(connection.scalar(left) or 0))
 
     def abandoned(self) -> list[str]:
         """Those whose last holder never gave them back, and which may still be on."""

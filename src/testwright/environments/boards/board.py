@@ -6,12 +6,21 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
+import structlog
+
+from testwright import process
 from testwright.environments.boards.bootloaders.dialogue import Dialogue
 from testwright.environments.boards.bootloaders.grub import Grub
 from testwright.environments.boards.bootloaders.uboot import UBoot
 from testwright.environments.boards.bootloaders.uefi import UefiShell
 from testwright.environments.boards.delivery import Delivery
-from testwright.environments.boards.errors import BoardBusy, BoardError, KernelDidNotBoot, LeaseLost
+from testwright.environments.boards.errors import (
+    BoardBusy,
+    BoardError,
+    KernelDidNotBoot,
+    LeaseLost,
+    Quarantined,
+)
 from testwright.environments.boards.inventory import facts_of
 from testwright.environments.boards.lease import Lease
 from testwright.environments.boards.payload import Parcel, Payload, pack
@@ -26,6 +35,7 @@ from testwright.tool import Context
 
 _DIALOGUES: dict[str | None, type[Dialogue]] = {"uboot": UBoot, "grub": Grub, "uefi": UefiShell}
 _STAGING_SECONDS = 600
+_SECONDS_BETWEEN_TRIES = 1
 _KEPT_CONSOLE = 4000
 
 
@@ -35,13 +45,16 @@ class Board:
         self._context, self._lease = context, lease
         self.name = lease.entry.name
         self._rig: Rig | None = None
-        self._connected = False
         self._unread = b""
         self._stack = contextlib.ExitStack()
         self._stack.callback(lease.end)
         self._stack.callback(self._hang_up)
         try:
             self._open(with_console)
+            self._scratch = self._stack.enter_context(context.cache.scratch())
+            alias = lease.store.alias(self.name)
+            self._delivery = Delivery(alias, self._wiring, self._scratch, self._stage)
+            self._stack.callback(self._clear)
         except BaseException:
             self.close()
             raise
@@ -57,7 +70,7 @@ class Board:
     def boot(self, payload: Payload) -> str:
         """Switch it off and on, and return the console once the payload is known to run.
 
-        Raises `KernelDidNotBoot`, or `BoardError` once the board has earned its quarantine.
+        Raises `KernelDidNotBoot`, or `BoardError` once the board is offline or quarantined.
         """
         wanted, own = payload.toolchain.architecture, self.facts.architecture
         if own and own != wanted:
@@ -66,6 +79,9 @@ class Board:
         store, token = self._lease.store, self._lease.token
         doubted = False
         while (facts := store.find(self.name)).failures < FAILURES_TO_QUARANTINE:
+            if not (self._rig and self._rig.works):
+                self._hang_up()
+                self._open(with_console=True)
             try:
                 console = self._provision(parcel)
             except LeaseLost:
@@ -74,7 +90,7 @@ class Board:
                 self.require_held()
                 store.failed(self.name, token, str(error))
                 self._context.progress(f"Provisioning {self.name} failed: {error}")
-                self._hang_up()
+                process.pause(_SECONDS_BETWEEN_TRIES)
             except KernelDidNotBoot as error:
                 # A board, too, can fall silent or reset, but seldom twice at the same point.
                 if doubted or isinstance(error, Panicked):
@@ -83,10 +99,7 @@ class Board:
             else:
                 store.provisioned(self.name, token)
                 return console
-        raise BoardError(
-            f"{self.name} is quarantined: {facts.reason}",
-            f"mend it, and run `testwright boards restore {self.name}`",
-        )
+        raise Quarantined(facts)
 
     def check(self) -> BoardHealth:
         """Whether it gets as far as fetching a file. A failure counts as a failed provisioning."""
@@ -137,23 +150,24 @@ class Board:
     def _open(self, with_console: bool) -> None:
         store = self._lease.store
         try:
-            with self._touching():
-                self.facts = facts_of(self.name, self._wiring)
+            self._rig = self._lease.new_rig()
+            with self._touching() as rig:
+                self._wiring = Wiring.model_validate(rig.ask("open"))
+            self.facts = facts_of(self.name, self._wiring)
             store.note(self.facts)
             if with_console:
-                self._connect()
+                with self._touching() as rig:
+                    rig.ask("connect")
                 store.reached(self.name)
-        except (BoardBusy, LeaseLost) as error:
+        except BoardBusy as error:
             raise BoardBusy(f"{self.name} is busy: {error}") from None
+        except LeaseLost:
+            raise
         except BoardError as error:
             store.reached(self.name, str(error))
             raise BoardError(f"{self.name} is offline: {error}") from None
         except UsageError as error:
             raise UsageError(f"{self.name} is unusable: {error}") from None
-        self._scratch = self._stack.enter_context(self._context.cache.scratch())
-        alias = store.alias(self.name)
-        self._delivery = Delivery(alias, self._wiring, self._scratch, self._stage)
-        self._stack.callback(self._clear)
 
     def _provision(self, parcel: Parcel) -> str:
         nonce, loader = secrets.token_hex(4), self._dialogue()
@@ -165,7 +179,6 @@ class Board:
         return console
 
     def _load(self, loader: Dialogue, files: dict[str, Path], arguments: str, nonce: str) -> None:
-        self._connect()
         loader.prepare(files, arguments, nonce)
         self.power("cycle")
         loader.reach_prompt()
@@ -176,12 +189,6 @@ class Board:
         seconds = self._context.settings.boot_timeout
         return kind(Terminal(self), self._wiring, self._delivery, seconds)
 
-    def _connect(self) -> None:
-        with self._touching() as rig:
-            if not self._connected:
-                rig.ask("connect")
-                self._connected = True
-
     def _stage(self, file: Path) -> str:
         with self._touching() as rig:
             return str(rig.ask("stage", str(file), seconds=_STAGING_SECONDS))
@@ -189,10 +196,9 @@ class Board:
     @contextlib.contextmanager
     def _touching(self) -> Iterator[Rig]:
         self.require_held()
+        if not self._rig:
+            raise BoardError(f"the connection to {self.name} is closed")
         try:
-            if not self._rig:
-                self._rig = self._lease.new_rig()
-                self._wiring = Wiring.model_validate(self._rig.ask("open"))
             yield self._rig
         except BoardError:
             self.require_held()  # the likelier cause
@@ -204,6 +210,6 @@ class Board:
             self._delivery.clear()
 
     def _hang_up(self) -> None:
-        rig, self._rig, self._connected = self._rig, None, False
-        if rig:
-            rig.close()
+        rig, self._rig = self._rig, None
+        if rig and not rig.close():
+            structlog.get_logger().warning("the board may still be on", board=self.name)

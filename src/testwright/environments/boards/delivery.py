@@ -7,8 +7,8 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from testwright.environments.boards.errors import BoardError
 from testwright.environments.boards.wiring import Wiring
+from testwright.errors import UsageError
 
 
 class Delivery:
@@ -34,7 +34,8 @@ class Delivery:
             with contextlib.suppress(PermissionError):  # FAT has no modes
                 copy.chmod(0o644)
         except OSError as error:
-            raise BoardError(f"cannot put files in {copy.parent}: {error.strerror}") from None
+            # This machine's fault, for which the board must not be quarantined.
+            raise UsageError(f"cannot put files in {copy.parent}: {error.strerror}") from None
         path = posixpath.join(self._prefix, name) if self._folder else self._stage(copy)
         return re.sub("//+", "/", path)
 

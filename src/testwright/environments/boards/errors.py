@@ -1,6 +1,7 @@
 """Whose fault it is when a board does not do as it is told."""
 
 from testwright.errors import InfrastructureError, SubjectError
+from testwright.records.boards import BoardFacts
 
 
 class BoardError(InfrastructureError):
@@ -9,6 +10,14 @@ class BoardError(InfrastructureError):
 
 class BoardBusy(BoardError):
     """Somebody else has it."""
+
+
+class Quarantined(BoardError):
+    def __init__(self, facts: BoardFacts) -> None:
+        super().__init__(
+            f"{facts.name} is quarantined: {facts.reason}",
+            f"mend it, and run `testwright boards restore {facts.name}`",
+        )
 
 
 class LeaseLost(BoardError):

@@ -8,13 +8,12 @@ from collections.abc import Iterator, Sequence
 from testwright import process
 from testwright.environments.boards import leash
 from testwright.environments.boards.board import Board
-from testwright.environments.boards.errors import BoardBusy, BoardError
+from testwright.environments.boards.errors import BoardBusy, BoardError, Quarantined
 from testwright.environments.boards.files import Entry, all_entries, entries_named
 from testwright.environments.boards.inventory import store_of
 from testwright.environments.boards.lease import Lease
 from testwright.errors import UsageError
 from testwright.records.boards import BoardFacts
-from testwright.store.boards import BoardStore
 from testwright.tool import Context
 
 _POLL_SECONDS = 0.5
@@ -24,34 +23,41 @@ _COORDINATOR_SECONDS = 10
 
 @contextlib.contextmanager
 def leased(
-    context: Context, names: Sequence[str], *, wait: float | None = None, upkeep: bool = False
+    context: Context,
+    names: Sequence[str],
+    *,
+    wait: float | None = None,
+    even_quarantined: bool = False,
+    with_console: bool = True,
 ) -> Iterator[Board]:
-    """The first of these boards that is free and answers. Waits `board_timeout` for a busy one.
-
-    For `upkeep` it may be quarantined, and its console need not answer.
-    """
+    """The first of these boards that is free and answers. Waits `board_timeout` for a busy one."""
     entries = entries_named(context.settings, names)
-    store = store_of(context)
     seconds = context.settings.board_timeout if wait is None else wait
-    with contextlib.closing(_wait_for(context, store, entries, seconds, upkeep)) as board:
-        if not upkeep:
-            switch_off_abandoned(context)
+    board = _wait_for(context, entries, seconds, even_quarantined, with_console)
+    with contextlib.closing(board):
+        _switch_off_abandoned(context)
         yield board
 
 
-def switch_off_abandoned(context: Context) -> None:
+def _switch_off_abandoned(context: Context) -> None:
     """A killed job's board is switched off at once, unless its whole machine died."""
-    store = store_of(context)
-    if names := store.abandoned():
+    if names := store_of(context).abandoned():
         for entry in all_entries(context.settings):
             if entry.name in names:
                 with contextlib.suppress(BoardError, UsageError):
-                    _wait_for(context, store, [entry], 0, upkeep=True).close()
+                    _wait_for(
+                        context, [entry], 0, even_quarantined=True, with_console=False
+                    ).close()
 
 
 def _wait_for(
-    context: Context, store: BoardStore, entries: Sequence[Entry], seconds: float, upkeep: bool
+    context: Context,
+    entries: Sequence[Entry],
+    seconds: float,
+    even_quarantined: bool,
+    with_console: bool,
 ) -> Board:
+    store = store_of(context)
     end = leash.now() + seconds
     holder = f"run {context.run_id} (process {os.getpid()} on {socket.gethostname()})"
     refusals: dict[str, BoardError | UsageError] = {}
@@ -60,12 +66,16 @@ def _wait_for(
     while True:
         for entry in [each for each, time in next_try.items() if time <= leash.now()]:
             lease = Lease.take(
-                store, entry, holder, context.settings.worker_timeout, even_quarantined=upkeep
+                store,
+                entry,
+                holder,
+                context.settings.worker_timeout,
+                even_quarantined=even_quarantined,
             )
             try:
                 if lease:
-                    return Board(context, lease, with_console=not upkeep)
-                refusals[entry.name] = _refusal(store.find(entry.name), upkeep)
+                    return Board(context, lease, with_console=with_console)
+                refusals[entry.name] = _refusal(store.find(entry.name), even_quarantined)
             except (BoardError, UsageError) as error:
                 refusals[entry.name] = error
                 next_try[entry] = leash.now() + _COORDINATOR_SECONDS
@@ -83,12 +93,7 @@ def _wait_for(
         process.pause(_POLL_SECONDS)
 
 
-def _refusal(facts: BoardFacts, upkeep: bool) -> BoardError:
-    if facts.state != "quarantined":
-        return BoardBusy(f"{facts.name} is {facts.reason if facts.state == 'busy' else 'busy'}")
-    if upkeep:
-        return BoardBusy(f"{facts.name} is busy")
-    return BoardError(
-        f"{facts.name} is quarantined: {facts.reason}",
-        f"mend it, and run `testwright boards restore {facts.name}`",
-    )
+def _refusal(facts: BoardFacts, even_quarantined: bool) -> BoardError:
+    if facts.state == "quarantined" and not even_quarantined:
+        return Quarantined(facts)
+    return BoardBusy(f"{facts.name} is {facts.reason if facts.state == 'busy' else 'busy'}")

@@ -38,7 +38,7 @@ class Rig:
         self._control, self._console, self._leash = ours
         self._console.settimeout(ANSWER_SECONDS)
         self._lock = threading.Lock()
-        self._stuck = False
+        self._stuck = self._cut_off = False
         self.extend(deadline)
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         descriptors = [each.fileno() for each in theirs]
@@ -56,6 +56,10 @@ class Rig:
         )
         for each in theirs:
             each.close()
+
+    @property
+    def works(self) -> bool:
+        return not self._stuck and not self._cut_off and self._process.poll() is None
 
     def extend(self, deadline: float) -> None:
         leash.extend(self._leash, deadline)
@@ -127,6 +131,7 @@ class Rig:
         return answer["value"]
 
     def _console_lost(self) -> BoardError:
+        self._cut_off = True
         try:
             with self._lock:
                 self._answer()

@@ -13,8 +13,8 @@ _UNFINISHED_ESCAPE = re.compile(rb"\x1b(?:\[[0-?]{0,32}[ -/]?|[()])?\Z")
 # Half of the usual UART's buffer.
 _BURST = 8
 _ECHO_SECONDS = 1.0
-_SLOW_ECHO_SECONDS = 10.0
-_TRIES = 6
+_LONGEST_SETTLING = 10.0
+_TRIES = 5
 _KEPT_AT_EACH_END = 2**20
 _OVERLAP = 4096
 
@@ -71,9 +71,9 @@ class Terminal:
             self.seen -= gap
         return True
 
-    def settle(self, seconds: float, most: float = _SLOW_ECHO_SECONDS) -> None:
+    def settle(self, seconds: float) -> None:
         """Pass over all that comes before a silence."""
-        end = now() + most
+        end = now() + _LONGEST_SETTLING
         while self.listen(seconds) and now() < end:
             self.seen = len(self.text)
         self.seen = len(self.text)
@@ -97,39 +97,43 @@ class Terminal:
 
     def enter(self, command: str, erase: str) -> None:
         """Type it at a prompt, and press Enter only once the board has shown all of it."""
-        for _ in range(_TRIES):
-            if self._type(command) and self._press_enter():
-                return
+        for attempt in range(_TRIES):
+            # A wrong echo may come of taking a slow character for a lost one.
+            if self._type(command, self._echo_seconds * 2**attempt / 8):
+                if self._press_enter():
+                    return
+                break
             # A character at a time can overrun nothing, and shows which one was lost.
             self._burst = 1
             self.send(erase * 3)
             self.settle(self._echo_seconds)
         raise BoardError("its console does not take what is typed")
 
-    def _type(self, command: str) -> bool:
+    def _type(self, command: str, patience: float) -> bool:
         self.settle(0)
-        start = self.seen
+        start, repeated = self.seen, False
+        waits = [patience * 2**n for n in range(4)] if self._burst == 1 else [self._echo_seconds]
         for at in range(0, len(command), self._burst):
             wanted = command[: at + self._burst]
-            for attempt in range(_TRIES if self._burst == 1 else 1):
+            for wait in waits:
                 self.send(wanted[at:])
-                while len(self._echo(start)) < len(wanted) and self.listen(self._echo_seconds):
-                    pass
+                end = now() + wait
+                while len(self._echo(start)) < len(wanted) and now() < end:
+                    self.listen(end - now())
                 if len(self._echo(start)) >= len(wanted):
-                    if attempt:  # the first may only have been slow, and then there are two
-                        self.settle(self._echo_seconds)
                     break
+                repeated = True
             if self._echo(start) != wanted:
                 return False
-        self.seen = len(self.text)
-        return True
+        self.settle(self._echo_seconds * repeated)
+        return self._echo(start) == command
 
     def _echo(self, start: int) -> str:
-        return self.text[start:].replace("\n", "")
+        return self.shown_since(start).replace("\n", "")
 
     def _press_enter(self) -> bool:
         for _ in range(_TRIES):
             self.send("\r")
-            if self.listen(2 * self._echo_seconds):
+            if self.expect(["(?=\n)"], 3 * self._echo_seconds):
                 return True
         return False

@@ -11,6 +11,7 @@ import threading
 import time
 from typing import Any
 
+from testwright.environments.boards.driving.complaints import described
 from testwright.environments.boards.leash import Leash, now
 
 _BUSY_SECONDS, _IDLE_SECONDS = 0.001, 0.05
@@ -79,8 +80,6 @@ class Server:
 
 
 def _tell(control: socket.socket, error: Exception) -> None:
-    from testwright.environments.boards.driving.drivers import described
-
     complaint = {"error": described(error), "kind": type(error).__name__}
     with contextlib.suppress(OSError):
         control.send(json.dumps(complaint).encode())

@@ -1,6 +1,8 @@
 """One target of an environment file, and the labgrid drivers that work it."""
 
+import contextlib
 import copy
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import pexpect
@@ -9,7 +11,8 @@ from labgrid.driver import TFTPProviderDriver
 from labgrid.exceptions import NoDriverFoundError, NoResourceFoundError
 from pydantic import ValidationError
 
-from testwright.environments.boards.errors import BoardBusy, LeaseLost
+from testwright.environments.boards.driving.complaints import described
+from testwright.environments.boards.errors import BoardBusy, BoardError, LeaseLost
 from testwright.environments.boards.wiring import Options, Survey, Tftp, UBootHabits, Wiring
 from testwright.errors import UsageError
 
@@ -18,13 +21,6 @@ if TYPE_CHECKING:
 
 # A read returns early only when it is full, so this is the console's latency.
 _READ_SECONDS = 0.002
-
-
-def described(error: BaseException) -> str:
-    """Labgrid wraps the telling error in a general one, and requests does the reverse."""
-    while error.__cause__:
-        error = error.__cause__
-    return " ".join(str(getattr(error, "msg", "") or error).split())[:500] or type(error).__name__
 
 
 class Drivers:
@@ -61,9 +57,8 @@ class Drivers:
                 return Survey(wiring=wiring, state="unusable", reason=wiring.lack)
             power = self._driver("PowerProtocol")
             self._target.await_resources(_resources_of(power, self._driver("ConsoleProtocol")))
-            if hasattr(power, "get") and not place:
-                self._target.activate(power)
-                power.get()
+            if not place:
+                self._reach(power)
         except UsageError as error:
             return Survey(wiring=wiring, state="unusable", reason=str(error))
         except BoardBusy as error:
@@ -78,15 +73,17 @@ class Drivers:
         wiring = self._make_target()
         if wiring.lack:
             raise UsageError(wiring.lack)
-        self._power = self._target.get_driver("PowerProtocol")
+        self._power = self._reach(self._driver("PowerProtocol"))
         return wiring
 
     def connect(self) -> None:
-        self._console = self._target.get_driver("ConsoleProtocol")
+        with _blaming("console"):
+            self._console = self._target.get_driver("ConsoleProtocol")
 
     def power(self, action: str) -> None:
         self.require_place()
-        getattr(self._power, action)()
+        with _blaming("power switch"):
+            getattr(self._power, action)()
 
     def stage(self, path: str) -> str:
         driver = self._driver("TFTPProviderDriver") or TFTPProviderDriver(self._target, None)
@@ -114,6 +111,14 @@ class Drivers:
             if self._place:
                 self._place.release()
             self._environment.cleanup()
+
+    def _reach(self, power: Any) -> Any:
+        with _blaming("power switch"):
+            self._target.activate(power)
+            # Not every driver, nor every model of one, can be asked.
+            with contextlib.suppress(AttributeError, NotImplementedError):
+                power.get()
+        return power
 
     def _read_options(self) -> Options:
         given = (self._entry.get("options") or {}).get("testwright") or {}
@@ -182,6 +187,14 @@ class Drivers:
             return self._target.get_resource(kind, wait_avail=False)
         except NoResourceFoundError:
             return None
+
+
+@contextlib.contextmanager
+def _blaming(part: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise BoardError(f"its {part} fails: {described(error)}") from None
 
 
 def _resources_of(*drivers: Any) -> list[Any]:
