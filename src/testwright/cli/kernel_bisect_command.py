@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from testwright.cli.kernel_flags import KernelFlags
 
 _FAILURE = "The failure"
-_OF_A_CHANGE = dict.fromkeys(("patch", "base", "head"))
+_OF_A_CHANGE = dict.fromkeys(("patch", "base", "head", "module"))
 
 
 def _without_a_change(command: Callable[..., None]) -> Callable[..., None]:

@@ -22,7 +22,7 @@ def check(flags: KernelFlags, outputs: Outputs, search: Search, accept: Sequence
             context.progress("Reading the tree")
         wanted = read_check(flags, search, context)
     for finding in to_accept:
-        accepted.accept(flags.tree, finding)
+        accepted.accept(flags.home, finding)
         wanted.policy.accepted.append(finding.id)
     command = shlex.join(["testwright", *sys.argv[1:]])
     return run_check(check_plan(wanted), command, settings, outputs)

@@ -36,7 +36,7 @@ class Setups(BaseModel):
 def set_up(builder: Builder, change: Change) -> Setups:
     """Each side's own Kconfig files decide its configuration, from the same requests."""
     setups = Setups()
-    if not change.edits:
+    if not change.edits and not change.booted_dts:
         return setups
     wishes = list(dict.fromkeys(change.wishes["head"] + change.wishes["base"]))
     inputs = {conf_inputs(builder.source(change.snapshot(side))) for side in SIDES}

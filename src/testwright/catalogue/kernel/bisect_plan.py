@@ -22,7 +22,7 @@ from testwright.kernel.replay import REPLAY_FILE, GuestTest, Replay
 from testwright.kernel.selftests import read_user_tests
 from testwright.kernel.selftests.running import files_of
 from testwright.kernel.session import crashes_of
-from testwright.kernel.source import open_source
+from testwright.kernel.source import graft, open_source
 from testwright.records.bisection import DEFAULT_CONFIDENCE, LEAST_CONFIDENCE, MOST_CONFIDENCE
 from testwright.records.check import Finding
 from testwright.records.plan import Plan
@@ -123,6 +123,11 @@ def _case_of_finding(
             f"finding {finding.id} is a {finding.kind}, and has nothing to run", "give a reproducer"
         )
     replay = Replay.model_validate_json(Path(finding.evidence[REPLAY_FILE]).read_bytes())
+    if any(graft.OPTION in wish for wish in replay.wishes):
+        raise UsageError(
+            f"finding {finding.id} is of an out-of-tree module, which has no commits in this tree",
+            "find the commit with `kernel check --module DIR --base REV --each-commit`",
+        )
     if not subject.builds_as(replay) or wanted.cpus != 1:
         raise UsageError(
             "--finding builds and boots as its check did", "leave out --cpus and the build's flags"

@@ -12,6 +12,7 @@ from testwright.catalogue.kernel.explain import Background, Explainer
 from testwright.catalogue.kernel.steps import Job, building_step
 from testwright.kernel.build.builder import Builder
 from testwright.kernel.change.analysis import Change, analyse
+from testwright.kernel.device_trees.comparing import DeviceTrees, compare_device_trees
 from testwright.kernel.execute.confirm import Confirmation, confirm
 from testwright.kernel.execute.execution import execute
 from testwright.kernel.execute.instrument import Instrumented, instrument
@@ -42,6 +43,7 @@ class Analyse(Job):
     revision: Revision
     scenes: str = ""
     targets: tuple[str, ...] = ()
+    dtb: str | None = None
 
 
 class Configure(Job):
@@ -96,7 +98,7 @@ class Combine(BaseModel):
     """Plans that were stored without it end with no explanation."""
 
 
-def _with_objects(builder: Builder, survey: Survey) -> Builder:
+def with_objects(builder: Builder, survey: Survey) -> Builder:
     """Later steps read the objects that the comparison left, and all their builds start there."""
     for side in survey.setups.sides[:1]:
         builder.objects(survey.setups.recipes[side], side, trusted=side == "base")
@@ -124,8 +126,19 @@ ANALYSE = building_step(
     Analyse,
     Change,
     lambda builder, job: analyse(
-        builder, job.revision, stored_scenes(builder.context.artifacts, job.scenes), job.targets
+        builder,
+        job.revision,
+        stored_scenes(builder.context.artifacts, job.scenes),
+        job.targets,
+        job.dtb,
     ),
+)
+DEVICE_TREES = building_step(
+    "kernel.device_trees",
+    "Compile the device trees that the change touches, on both sides.",
+    Configure,
+    DeviceTrees,
+    lambda builder, job: compare_device_trees(builder, job.change),
 )
 CONFIGURE = building_step(
     "kernel.configure",
@@ -146,7 +159,7 @@ BUILD = building_step(
     "Build both sides with coverage on the changed files.",
     Build,
     Instrumented,
-    lambda builder, job: instrument(_with_objects(builder, job.survey), job.survey),
+    lambda builder, job: instrument(with_objects(builder, job.survey), job.survey),
 )
 EXECUTE = building_step(
     "kernel.execute",
@@ -154,7 +167,7 @@ EXECUTE = building_step(
     Execute,
     Execution,
     lambda builder, job: execute(
-        _with_objects(builder, job.survey), job.change, job.survey, job.built, job.userland
+        with_objects(builder, job.survey), job.change, job.survey, job.built, job.userland
     ),
 )
 STRESS = building_step(
@@ -163,7 +176,7 @@ STRESS = building_step(
     RunPrograms,
     Stress,
     lambda builder, job: stress(
-        _with_objects(builder, job.facts.survey), job.facts, job.built, job.userland, job.effort
+        with_objects(builder, job.facts.survey), job.facts, job.built, job.userland, job.effort
     ),
 )
 SELFTEST = building_step(
@@ -172,7 +185,7 @@ SELFTEST = building_step(
     RunSelftests,
     Selftests,
     lambda builder, job: run_selftests(
-        _with_objects(builder, job.survey),
+        with_objects(builder, job.survey),
         job.change,
         job.survey,
         job.built,
@@ -188,7 +201,7 @@ MODULES = building_step(
     Execute,
     Modules,
     lambda builder, job: cycle_modules(
-        _with_objects(builder, job.survey),
+        with_objects(builder, job.survey),
         job.change,
         job.survey,
         job.built,
@@ -203,7 +216,7 @@ CONFIRM = building_step(
     Confirm,
     Confirmation,
     lambda builder, job: confirm(
-        _with_objects(builder, job.survey),
+        with_objects(builder, job.survey),
         job.survey,
         job.execution,
         job.userland,
@@ -227,5 +240,5 @@ COMBINE = Tool(
 )
 TOOLS: list[Tool[Any, Any]] = [
     *(ANALYSE, CONFIGURE, COMPARE, BUILD, EXECUTE, STRESS, SELFTEST, MODULES),
-    *(CONFIRM, JUDGE, COMBINE),
+    *(DEVICE_TREES, CONFIRM, JUDGE, COMBINE),
 ]

@@ -12,6 +12,7 @@ from testwright.environments.toolchain import Toolchain
 from testwright.errors import UsageError
 from testwright.formats.names import shown
 from testwright.git.checkout import Checkout
+from testwright.kernel.source.graft import module_root
 from testwright.kernel.source.patch_files import files_in
 from testwright.kernel.source.version import version_on_disk
 from testwright.records.reach import Reach
@@ -38,6 +39,18 @@ def locate_tree(given: str, reach: Reach) -> Path:
     if reach.remote and (checkout := Checkout.at(tree)):
         checkout.require_within(reach, given)
     return tree
+
+
+@_refusing_unreadable()
+def locate_module(given: str, tree: Path, reach: Reach) -> Path:
+    """All of its checkout is read."""
+    module = reach.locate(given)
+    root = reach.locate(module_root(module, tree))
+    for place in (module / accepted.FILE_NAME, root / ".git") if reach.remote else ():
+        reach.locate(place)
+    if reach.remote and (checkout := Checkout.at(root)):
+        checkout.require_within(reach, given)
+    return module
 
 
 @_refusing_unreadable()

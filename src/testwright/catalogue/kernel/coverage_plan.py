@@ -17,7 +17,7 @@ from testwright.kernel.coverage.scope import Request, Scope, paths_in
 from testwright.kernel.coverage.summary import Stored, Traces
 from testwright.kernel.scenes.catalogue import load_scenes
 from testwright.kernel.selftests import read_user_tests
-from testwright.kernel.source import SourceTree, keep_source, open_source, snapshot_of
+from testwright.kernel.source import SourceTree, keep_source, open_source
 from testwright.tool import Context
 
 
@@ -44,7 +44,7 @@ def plan_coverage(subject: Subject, wanted: Measuring, context: Context) -> tupl
 
 
 def _importing(subject: Subject, wanted: Measuring, context: Context) -> tuple[Steps, Marker]:
-    head = snapshot_of(subject.tree, context.cache)
+    head = subject.snapshot(context)
     with open_source(head, context.cache) as source:
         imported = _imported(context, source, wanted)
     steps, scope = Steps(keep_source(subject.tree, [head], context)), Scope(head=head)
@@ -58,7 +58,7 @@ def _measuring(subject: Subject, wanted: Measuring, context: Context) -> tuple[S
         subject = subject.aimed_at([f"{path}/" for path in wanted.paths])
     options, userland, scenes = subject.options(), subject.userland(), load_scenes(wanted.scenes)
     if wanted.paths and not subject.names_a_change:
-        revision, head, notes = None, snapshot_of(subject.tree, context.cache), []
+        revision, head, notes = None, subject.snapshot(context), []
     else:
         submission = subject.submission(context)
         revision, head, notes = submission.whole, submission.whole.head, list(submission.notes)

@@ -39,7 +39,7 @@ def estimate(subject: Subject) -> int:
     """Refuses a patch that is no diff. It takes no snapshot."""
     if subject.patches:
         return _of_patches(subject)
-    checkout = Checkout.at(subject.tree)
+    checkout = Checkout.at(subject.home)
     # Finding uncommitted work takes a look at every file.
     if not checkout or not subject.base:
         return _OF_AN_UNKNOWN_CHANGE

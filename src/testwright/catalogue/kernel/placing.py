@@ -9,7 +9,9 @@ from testwright.formats.names import shown
 from testwright.kernel import architecture, needs
 from testwright.kernel.build.recipe import BuildOptions
 from testwright.kernel.change.edits import language_of
-from testwright.kernel.source import Revision, open_source
+from testwright.kernel.device_trees.sources import is_of_boards
+from testwright.kernel.source import Revision, Snapshot, open_source
+from testwright.records.platform import Platform
 from testwright.tool import Context
 
 _BLOB_MAGIC = bytes.fromhex("d00dfeed")
@@ -29,7 +31,7 @@ def pick_architecture(
         paths = (each.new_path or each.old_path or "" for each in base.changed_files(head))
         files = [path for path in paths if language_of(path) != "documentation"]
         # The code of one architecture needs a kernel, but the device trees of any do not.
-        code = [path for path in files if "/boot/dts/" not in path]
+        code = [path for path in files if not is_of_boards(path)]
         names = architecture.of_files(code) or architecture.of_files(files)
         if options.defconfig and options.defconfig.endswith("_defconfig"):
             names = [name for name in names if _defconfig(name, options.defconfig) in head]
@@ -38,7 +40,7 @@ def pick_architecture(
         if not missing:
             picked = f"The change is under arch/{load_machine(name).kernel.source_arch}"
             return name, [f"{picked}, so it is tested on {name}."] * (name != HOST_ARCHITECTURE)
-        if name == names[-1] and code:
+        if name == names[-1] and architecture.of_files(code):
             cure = needs.install_command(missing)
             return HOST_ARCHITECTURE, [f"To test the change on {name}, run `{cure}`."]
     return HOST_ARCHITECTURE, []
@@ -70,3 +72,15 @@ def device_tree_of(given: Path, tree: Path, context: Context) -> str:
     if len(blob) > _LARGEST_BLOB:
         raise UsageError(f"--dtb {shown(given)} is larger than 2 MiB", cure)
     return context.artifacts.put(blob)
+
+
+def require_dts(platform: Platform, tree: Path, head: Snapshot | None, context: Context) -> None:
+    if not (platform.dtb and platform.dtb.endswith(".dts")):
+        return
+    if head:
+        with open_source(head, context.cache) as source:
+            present = platform.dtb in source
+    else:
+        present = (tree / platform.dtb).is_file()
+    if not present:
+        raise UsageError(f"the tree has no {shown(platform.dtb)}", "give --dtb from the tree's top")

@@ -20,6 +20,8 @@ from testwright.kernel.build.mirror import Mirror, differing, listing_with
 from testwright.kernel.build.recipe import BuildOptions, Recipe, digest, overlay
 from testwright.kernel.build.seeds import PRUNED, Label, Seeds
 from testwright.kernel.build.workspace import Workspace
+from testwright.kernel.device_trees.compiling import require_blob
+from testwright.kernel.device_trees.sources import Sources
 from testwright.kernel.options import parse_config
 from testwright.kernel.source import Snapshot, SourceTree, open_source
 from testwright.tool import Context
@@ -35,6 +37,7 @@ class Kernel:
 
     folder: Path
     toolchain: Toolchain = HOST
+    source: SourceTree | None = None
 
     @property
     def image(self) -> Path:
@@ -108,15 +111,17 @@ class Builder:
 
     def kernel(self, recipe: Recipe, name: str) -> Kernel:
         """Build, unless it is cached. Raises `BuildFailure`."""
+        self._require_device_tree(recipe)
         destination = self._stack.enter_context(self.context.cache.scratch())
         with self.context.cache.entry("kernel", self._key(recipe)) as entry:
             if not (entry / "done").exists():
                 self._build(recipe, entry, name, keep_objects=False)
             shutil.copytree(entry, destination, copy_function=os.link, dirs_exist_ok=True)
-        return Kernel(destination, self.options.toolchain)
+        return Kernel(destination, self.options.toolchain, self.source(recipe.source))
 
     def objects(self, recipe: Recipe, name: str, *, trusted: bool) -> str:
         """Build and keep the objects, for later builds to start from. Returns the warnings."""
+        self._require_device_tree(recipe)
         key = self._key(recipe)
         with self.context.cache.entry("kernel", key) as entry:
             label = self._seeds.label(key)
@@ -199,6 +204,11 @@ class Builder:
                 label = self._label(recipe, trusted=trusted)
                 self._seeds.keep(self._key(recipe), workspace.build, label, listing)
         (entry / "done").touch()
+
+    def _require_device_tree(self, recipe: Recipe) -> None:
+        sources, blob = Sources(self.source(recipe.source)), self.options.device_tree
+        if blob and sources.has(blob):
+            require_blob(self.context, sources.source, blob)
 
     def _overlay(self, recipe: Recipe) -> dict[str, bytes]:
         source = self.source(recipe.source)

@@ -41,6 +41,9 @@ class BuildOptions(BaseModel):
     sanitizers: bool = True
     """Without them, the kernel is one to benchmark."""
 
+    device_tree: str | None = None
+    """The path of a blob that must compile too, as for a finding about it."""
+
     def check(self) -> None:
         if self.defconfig and self.config is not None:
             raise UsageError("--defconfig and --config both name a starting point", "give one")

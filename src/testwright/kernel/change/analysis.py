@@ -14,6 +14,7 @@ from testwright.kernel.change import suites
 from testwright.kernel.change.edits import Edit, Lines, edits_between, language_of
 from testwright.kernel.change.outline import Outline
 from testwright.kernel.change.targets import edits_of
+from testwright.kernel.device_trees.sources import BINDINGS, Sources, blob_of
 from testwright.kernel.maintainers import Maintainers
 from testwright.kernel.options import build_condition, kconfig_lines, makefile_lines
 from testwright.kernel.options.includers import includers
@@ -22,9 +23,9 @@ from testwright.kernel.scenes.catalogue import choose, options_of
 from testwright.kernel.scenes.scene import Scene
 from testwright.kernel.scenes.stored import store_scenes
 from testwright.kernel.sides import SIDES, Side
-from testwright.kernel.source import Revision, Snapshot, SourceTree
+from testwright.kernel.source import Revision, Snapshot, SourceTree, graft
 
-_NEVER_IN_THE_KERNEL = re.compile(r"tools/(?!objtool/)|.*\.dts[io]?$")
+_NEVER_IN_THE_KERNEL = re.compile(r"tools/(?!objtool/)|arch/\w+/boot/dts/|.*\.dtsi?$")
 _PUBLIC_FOLDER = re.compile(r"(arch/\w+/)?include(/uapi)?(/linux|/asm(-generic)?)?(/|$)")
 _CORE_FOLDERS = ("lib", "kernel", "mm")
 _MOST_INCLUDERS_READ = 600
@@ -53,6 +54,9 @@ class Change(BaseModel):
     targets: dict[str, list[int]] = {}
     """If nothing changed, and functions are only to be stressed: the edits that stand for each."""
 
+    booted_dts: str | None = None
+    """The guests' device tree, if the change touches it. They then boot, even with no edits."""
+
     def snapshot(self, side: Side) -> Snapshot:
         return self.revision.base if side == "base" else self.revision.head
 
@@ -61,9 +65,13 @@ class Change(BaseModel):
 
 
 def analyse(
-    builder: Builder, revision: Revision, scenes: Sequence[Scene] = (), targets: Sequence[str] = ()
+    builder: Builder,
+    revision: Revision,
+    scenes: Sequence[Scene] = (),
+    targets: Sequence[str] = (),
+    dtb: str | None = None,
 ) -> Change:
-    """`scenes` are those to choose from."""
+    """`scenes` are those to choose from, and `dtb` is as in `Platform`."""
     sources = {"base": builder.source(revision.base), "head": builder.source(revision.head)}
     files, renames, edits = [], {}, []
     for changed in sources["base"].changed_files(sources["head"]):
@@ -89,8 +97,10 @@ def analyse(
         files += {found[0].file} - {*files}
 
     arch = builder.options.source_arch
-    native = [edit for edit in edits if not _is_foreign(edit.file, arch)]
     head = sources["head"]
+    foreign = {file for file in files if _is_foreign(file, arch)}
+    foreign |= _only_for_device_trees([e.file for e in edits], head)
+    native = [edit for edit in edits if edit.file not in foreign]
     maintainers = Maintainers(head.text("MAINTAINERS") if "MAINTAINERS" in head else "")
     change = Change(
         revision=revision,
@@ -99,7 +109,7 @@ def analyse(
         renames=renames,
         subsystems={file: maintainers.subsystem(file) for file in files},
         edits=native,
-        foreign_edits=[edit for edit in edits if _is_foreign(edit.file, arch)],
+        foreign_edits=[edit for edit in edits if edit.file in foreign],
         test_files=suites.select(head, _public_names(native, head))
         if native and not targets
         else {},
@@ -107,6 +117,9 @@ def analyse(
         file_conditions={},
         targets=by_target,
     )
+    if blob := dtb and blob_of(dtb):
+        inputs = {path for each in sources.values() for path in Sources(each).inputs_of([blob])}
+        change.booted_dts = dtb if any(edit.file in inputs for edit in edits) else None
     chosen = choose(scenes, {edit.file for edit in native if edit.is_c})
     if chosen:
         change.scenes = store_scenes(builder.context.artifacts, chosen)
@@ -118,6 +131,13 @@ def analyse(
 
 def _is_foreign(path: str, arch: str) -> bool:
     return folder_of(path) not in (None, arch) or bool(_NEVER_IN_THE_KERNEL.match(path))
+
+
+def _only_for_device_trees(files: Sequence[str], head: SourceTree) -> set[str]:
+    """The headers of bindings that nothing else includes."""
+    names = {file.removeprefix("include/") for file in files if file.startswith(BINDINGS)}
+    used = head.mentioned(names, ["*.[chS]", ":!arch/*/boot/dts/*"]) if names else set()
+    return {f"include/{name}" for name in names - used}
 
 
 def _whole_file(paths: dict[Side, str]) -> list[Edit]:
@@ -180,6 +200,8 @@ def _wishes(change: Change, side: Side, source: SourceTree, arch: str) -> list[s
 
 def file_condition(source: Source, path: str, arch: str) -> str:
     """When a file is compiled. For a header it is a guess, from the files that it belongs to."""
+    if graft.is_grafted(path):
+        return graft.OPTION
     if not path.endswith(".h"):
         return build_condition(source, path, arch) or "y"
     found = includers(source, path, _likely_includers(source, path, arch))

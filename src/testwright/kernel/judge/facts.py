@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from testwright.kernel.change.analysis import Change
+from testwright.kernel.device_trees.comparing import DeviceTrees
 from testwright.kernel.execute.confirm import Confirmation
 from testwright.kernel.execute.record import Execution
 from testwright.kernel.modules.outcome import Modules
@@ -19,3 +20,4 @@ class Facts(BaseModel):
     stress: Stress = Stress()
     selftests: Selftests = Selftests()
     modules: Modules = Modules()
+    device_trees: DeviceTrees = DeviceTrees()

@@ -17,7 +17,7 @@ from testwright.kernel.setups import Failure
 from testwright.kernel.sides import Side
 from testwright.records.check import Finding, FindingKind
 
-_ALONE = {"head": "Head", "base": "Only the base"}
+ALONE = {"head": "Head", "base": "Only the base"}
 
 
 @dataclass
@@ -34,6 +34,9 @@ class Draft:
     test: GuestTest | None = None
     recipes: dict[Side, Recipe] | None = None
     """The kernels that `test` needs, if the plain ones will not do."""
+    device_tree: str | None = None
+    """The blob whose compiling is the test."""
+    replayable: bool = True
 
 
 def of_failure(side: Side, failure: Failure) -> Draft:
@@ -46,7 +49,7 @@ def of_failure(side: Side, failure: Failure) -> Draft:
         id=finding_id(kind, cause, errors and errors[0].function),
         kind=kind,
         verdict="regression" if side == "head" else "pass",
-        title=f"{_ALONE[side]} does not {failure.stage}: {cause}",
+        title=f"{ALONE[side]} does not {failure.stage}: {cause}",
         detail="\n".join(each.text for each in errors[:5]) or _crash_or_end(failure.output),
         **(errors[0].model_dump(include={"file", "line", "function"}) if errors else {}),
     )
@@ -64,7 +67,7 @@ def of_boot_fault(side: Side, fault: Fault) -> Draft:
         id=finding_id(kind, fault.crash and fault.crash.coarse_signature),
         kind=kind,
         verdict="regression" if side == "head" else "pass",
-        title=f"{_ALONE[side]} reports, while it boots: {fault.title}",
+        title=f"{ALONE[side]} reports, while it boots: {fault.title}",
         function=fault.crash and fault.crash.function,
         detail=report_of(fault),
     )
@@ -72,7 +75,10 @@ def of_boot_fault(side: Side, fault: Fault) -> Draft:
 
 
 def of_warnings(facts: Facts) -> list[Draft]:
-    return [Draft(of_warning(warning)) for warning in facts.survey.warnings]
+    return [
+        Draft(of_warning(warning))
+        for warning in facts.survey.warnings + facts.device_trees.warnings
+    ]
 
 
 def of_warning(warning: Diagnostic) -> Finding:

@@ -45,7 +45,8 @@ class Reach:
         self.reasons = [
             _reason(edit, ("not-built", why_foreign(edit.file, facts.change.architecture)))
             for edit in facts.change.foreign_edits
-        ]
+            if edit.file not in facts.device_trees.files
+        ] + facts.device_trees.reasons
         self.coverage = Coverage()
         self.reaching_suites: set[str] = set()
         self.needs: dict[int, list[Need]] = {}

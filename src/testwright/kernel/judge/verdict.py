@@ -12,7 +12,13 @@ from testwright.kernel.architecture import id_on
 from testwright.kernel.build.builder import Builder
 from testwright.kernel.build.workspace import BuildFailure
 from testwright.kernel.generate import kunit
-from testwright.kernel.judge import findings, module_findings, selftest_findings, tally
+from testwright.kernel.judge import (
+    device_tree_findings,
+    findings,
+    module_findings,
+    selftest_findings,
+    tally,
+)
 from testwright.kernel.judge.call_findings import CallFindings
 from testwright.kernel.judge.facts import Facts
 from testwright.kernel.judge.findings import Draft
@@ -45,7 +51,9 @@ class Policy(BaseModel):
     """Advisory kinds that are to count as regressions."""
 
 
-def judge(builder: Builder, facts: Facts, policy: Policy, platform: Platform) -> CheckResult:
+def judge(
+    builder: Builder, facts: Facts, policy: Policy, platform: Platform, more: Sequence[Draft] = ()
+) -> CheckResult:
     change, setups = facts.change, facts.execution.setups
     architecture = builder.options.architecture
     result = CheckResult(
@@ -77,6 +85,7 @@ def judge(builder: Builder, facts: Facts, policy: Policy, platform: Platform) ->
 
     sources = {side: builder.source(change.snapshot(side)) for side in SIDES}
     drafts = [findings.of_failure(side, failure) for side, failure in setups.failures.items()]
+    drafts += device_tree_findings.drafts(facts.device_trees)
     reach = Reach(facts, sources, builder.options.detectors)
     if setups.sides:
         calls = CallFindings(facts)
@@ -90,7 +99,7 @@ def judge(builder: Builder, facts: Facts, policy: Policy, platform: Platform) ->
         drafts += [findings.of_boot_fault(*each) for each in facts.execution.boot_faults.items()]
         programs = ProgramFindings(facts)
         drafts += programs.drafts + selftest_findings.drafts(facts.selftests)
-        drafts += module_findings.drafts(facts.modules)
+        drafts += [*module_findings.drafts(facts.modules), *more]
         reach.weigh({side: calls.crashing[side] | programs.crashing[side] for side in SIDES})
         reach.reasons += reasons_of(facts.stress) + facts.selftests.reasons + facts.modules.reasons
         result.tests = Tests.summarise(tally.tests_run(facts, reach.reaching_suites))
@@ -98,7 +107,7 @@ def judge(builder: Builder, facts: Facts, policy: Policy, platform: Platform) ->
     result.reasons, result.coverage = reach.reasons, reach.coverage
     for draft in {each.finding.id: each for each in drafts + findings.of_warnings(facts)}.values():
         draft.finding.id = id_on(architecture, draft.finding.id)
-        result.findings.append(_apply(policy, draft.finding))
+        result.findings.append(apply_policy(policy, draft.finding))
         if draft.finding.verdict == "inconclusive":
             place = draft.finding.model_dump(include={"file", "line", "function"})
             result.reasons.append(Reason(code="unmeasurable", detail=draft.doubt, **place))
@@ -172,7 +181,7 @@ def combine(run_id: str, steps: Sequence[CheckResult], notes: Sequence[str]) -> 
     )
 
 
-def _apply(policy: Policy, finding: Finding) -> Finding:
+def apply_policy(policy: Policy, finding: Finding) -> Finding:
     if finding.kind in policy.fail_on:
         finding.verdict = "regression"
     if finding.id in policy.accepted and finding.kind in ACCEPTABLE:
@@ -195,7 +204,7 @@ def _keep_files(
         files["config"] = builder.context.artifacts.get(recipe.config).decode()
     files[REPLAY_FILE] = Replay(
         tree=policy.tree,
-        options=builder.options,
+        options=builder.options.model_copy(update={"device_tree": draft.device_tree}),
         snapshots={side: facts.change.snapshot(side) for side in SIDES},
         recipes=draft.recipes or (facts.confirmation.recipes if draft.generated else recipes),
         test=draft.test,
@@ -203,12 +212,16 @@ def _keep_files(
         suite=draft.suite,
         platform=platform,
     ).model_dump_json()
+    if not draft.replayable:
+        del files[REPLAY_FILE]
     finding.evidence = {
         name: _keep(builder, result, f"{folder}/{name}", text) for name, text in files.items()
     }
     if dump := memory_dumps.dump_in(files.get("state.txt", "")):
         name = finding.evidence[memory_dumps.FILE] = f"{folder}/{memory_dumps.FILE}"
         result.artifacts[name] = dump
+    if not draft.replayable:
+        return
     finding.reproducer = finding.evidence.get("config")
     if draft.reproducer:
         finding.reproducer = _keep(
@@ -250,6 +263,8 @@ def _summary(result: CheckResult, facts: Facts) -> str:
         return f"{count} part{'s' * (count > 1)} of the change could not be tested."
     if facts.change.targets:
         return "Nothing went wrong under stress."
+    if not facts.change.edits and facts.device_trees.files:
+        return "The device trees compile, and are the same as before."
     if not facts.change.edits:
         return "Only comments and documentation changed."
     fixed = [each.title for each in result.findings if each.kind == "fixed"]

@@ -11,6 +11,7 @@ from testwright.kernel.options.expression import YES, Expression, evaluate, rend
 from testwright.kernel.options.kbuild import Folder, Kbuild
 from testwright.kernel.options.kconfig import Kconfig, Option
 from testwright.kernel.options.source import Source
+from testwright.kernel.source import graft
 
 _SMALL_MODULE = 14
 
@@ -51,6 +52,9 @@ class _Chooser:
         self.choice = Choice()
 
     def consider(self, unit: str) -> None:
+        if graft.is_grafted(unit):
+            self.choice.units[unit] = [graft.OPTION]
+            return
         target = f"{posixpath.splitext(unit)[0]}.o"
         folders = [folder for folder, _ in next(self._kbuild.surroundings(target, search=False))]
         home = next((folder for folder in folders if target in folder.builds), None)

@@ -19,6 +19,7 @@ from testwright.kernel.replay import GuestTest
 from testwright.kernel.scenes.scene import Scene
 from testwright.kernel.setups import Failure
 from testwright.kernel.sides import Side, on_each
+from testwright.kernel.source.graft import is_grafted
 from testwright.kernel.survey.survey import Survey
 from testwright.records.check import Reason
 
@@ -38,7 +39,8 @@ def cycle_modules(
     plain = {side: built.setups.recipes[side] for side in built.setups.sides}
     if not plain:
         return result
-    if "base" in plain and not at_load_or_unload:
+    grafted = any(is_grafted(edit.file) for edit in change.edits)
+    if "base" in plain and not at_load_or_unload and not grafted:
         base = builder.source(change.revision.base)
         if all(is_same_to_a_module(base, edit) for edit in change.edits):
             return result
@@ -85,6 +87,7 @@ def _configure(
     """Sets the result's recipes, and returns the source files that are in modules."""
     # Built in, a file can lose its licence or an export and still have the same object code.
     units = [edit.file for edit in change.edits if edit.language in ("c", "assembly")]
+    units += [edit.file for edit in change.edits if is_grafted(edit.file)]
     units += [each.unit for effect in survey.effects for each in effect.affected]
     units += [
         unit

@@ -8,6 +8,7 @@ from testwright.kernel.replay import GuestTest
 from testwright.kernel.selftests.comparing import Comparison
 from testwright.kernel.setups import Failure
 from testwright.kernel.sides import Side
+from testwright.kernel.source import graft
 from testwright.kernel.stress.kmemleak import Leak
 from testwright.records.check import Reason, TestResult
 
@@ -45,4 +46,6 @@ class Modules(BaseModel):
 
     @property
     def subject(self) -> str:
+        if self.options == [graft.OPTION]:
+            return "the module"
         return " and ".join(f"CONFIG_{name}=m" for name in self.options)

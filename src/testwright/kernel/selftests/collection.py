@@ -13,9 +13,10 @@ from testwright.kernel.build.builder import Builder
 from testwright.kernel.build.recipe import digest
 from testwright.kernel.build.workspace import BuildFailure
 from testwright.kernel.selftests.complaints import first_error
-from testwright.kernel.selftests.inputs import inputs_of, unpack
+from testwright.kernel.selftests.inputs import inputs_of
 from testwright.kernel.selftests.uapi import Uapi
 from testwright.kernel.source import SourceTree
+from testwright.kernel.source.unpacking import unpack
 
 _LIST = Path(__file__).with_name("list.mk")
 _ROOT = Path("/linux")

@@ -1,10 +1,8 @@
 """Which of the tree's files a folder of kselftests needs, and a private copy of them."""
 
-import os
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterator
 
 from testwright.kernel.selftests.choosing import ROOT
 from testwright.kernel.source import SourceTree
@@ -15,7 +13,6 @@ _SHARED = re.compile(
 )
 _RELATIVE_PATH = re.compile(rb"(?:\.\./)+[\w./-]+")
 _FROM_THE_TOP = re.compile(rb"\$\(top_srcdir\)/([\w./-]+)")
-_LINK, _EXECUTABLE = "120000 ", "100755 "
 
 
 def inputs_of(source: SourceTree, folder: str, arch: str) -> list[str]:
@@ -40,16 +37,3 @@ def _paths_in(path: str, content: bytes) -> Iterator[str]:
     for relative in _RELATIVE_PATH.findall(content):
         yield posixpath.normpath(posixpath.join(posixpath.dirname(path), relative.decode()))
     yield from map(bytes.decode, _FROM_THE_TOP.findall(content))
-
-
-def unpack(source: SourceTree, paths: Iterable[str], root: Path) -> None:
-    for path, content in source.read_many(paths):
-        file = root / path
-        file.parent.mkdir(parents=True, exist_ok=True)
-        if source.listing[path].startswith(_LINK):
-            file.symlink_to(os.fsdecode(content))
-            continue
-        with file.open("xb") as stream:
-            stream.write(content)
-        if source.listing[path].startswith(_EXECUTABLE):
-            file.chmod(0o755)

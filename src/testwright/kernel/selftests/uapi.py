@@ -11,8 +11,8 @@ from testwright.kernel.build.builder import Builder
 from testwright.kernel.build.mirror import differing
 from testwright.kernel.build.recipe import digest
 from testwright.kernel.build.workspace import Workspace
-from testwright.kernel.selftests.inputs import unpack
 from testwright.kernel.source import SourceTree
+from testwright.kernel.source.unpacking import unpack
 
 _HEADERS = re.compile(r"(arch/\w+/)?include/uapi/.*\.h$|(arch/\w+/entry/syscalls|scripts)/.*\.tbl$")
 _RULES = re.compile(

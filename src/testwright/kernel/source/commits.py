@@ -14,13 +14,14 @@ from testwright.kernel.source.version import version_in
 class CommitSnapshots:
     """Looks only at what each commit adds to the one before, so a long range stays cheap."""
 
-    def __init__(self, folder: Path, checkout: Checkout, store: Store) -> None:
+    def __init__(self, folder: Path, checkout: Checkout, store: Store, version: str = "") -> None:
+        """`version` is for a checkout that is no kernel."""
         self._folder = folder
         self._checkout = checkout
         self._store = store
         self._known: dict[str, Snapshot] = {}
         self._last_tree: str | None = None
-        self._version = ""
+        self._version, self._is_kernel = version, not version
         self._products: set[str] = set()
 
     def __getitem__(self, commit: str) -> Snapshot:
@@ -41,7 +42,7 @@ class CommitSnapshots:
             raise UsageError(
                 f"{name} holds {listed(forged)}, which leaves the tree", "take that path out of it"
             )
-        if "Makefile" in changed or not self._last_tree:
+        if self._is_kernel and ("Makefile" in changed or not self._last_tree):
             makefile = git.attempt("cat-file", "blob", f"{tree_id}:Makefile").stdout
             self._version = version_in(makefile, name)
         self._last_tree = tree_id

@@ -28,7 +28,10 @@ class _Work:
     notes: list[str]
 
 
-def read_history(folder: Path, cache: Cache, base: str | None, head: str | None) -> Submission:
+def read_history(
+    folder: Path, cache: Cache, base: str | None, head: str | None, version: str = ""
+) -> Submission:
+    """`version` is for a folder that is no kernel."""
     base, head = split_range(base, head)
     checkout = Checkout.at(folder)
     if checkout is None:
@@ -47,7 +50,7 @@ def read_history(folder: Path, cache: Cache, base: str | None, head: str | None)
 
     left_out: frozenset[str] = frozenset()
     with writing_store(folder, checkout, cache) as store:
-        snapshots = CommitSnapshots(folder, checkout, store)
+        snapshots = CommitSnapshots(folder, checkout, store, version)
         first = snapshots[start]
         steps = [
             Revision(
@@ -62,7 +65,7 @@ def read_history(folder: Path, cache: Cache, base: str | None, head: str | None)
         if fork is None:
             steps.append(Revision(title=f"{base_name}..{head_name}", base=first, head=last))
         if head is None:
-            work = _uncommitted_work(folder, checkout, store, last)
+            work = _uncommitted_work(folder, checkout, store, last, version)
             steps.append(Revision(title=_UNCOMMITTED, base=last, head=work.snapshot))
             last, left_out = work.snapshot, work.left_out
             notes += work.notes
@@ -89,9 +92,13 @@ def resolve(checkout: Checkout, revision: str) -> str:
     )
 
 
-def _uncommitted_work(folder: Path, checkout: Checkout, store: Store, head: Snapshot) -> _Work:
+def _uncommitted_work(
+    folder: Path, checkout: Checkout, store: Store, head: Snapshot, version: str
+) -> _Work:
     state = record_folder(folder, checkout, store)
-    on_disk = Snapshot(store=store.key, tree_id=state.tree_id, version=version_on_disk(folder))
+    on_disk = Snapshot(
+        store=store.key, tree_id=state.tree_id, version=version or version_on_disk(folder)
+    )
     left_out = state.untracked
     if left_out:
         with contextlib.closing(SourceTree(on_disk, store)) as tree:

@@ -1,7 +1,6 @@
 """A change that is given as patches."""
 
 import contextlib
-from collections.abc import Sequence
 from pathlib import Path
 
 from testwright.errors import UsageError
@@ -13,7 +12,7 @@ from testwright.kernel.source.draft import Draft, InSnapshot, OnDisk, Original
 from testwright.kernel.source.folder import record_folder
 from testwright.kernel.source.products import is_never_source
 from testwright.kernel.source.records import Revision, Snapshot, Submission
-from testwright.kernel.source.series import Series, read_series
+from testwright.kernel.source.series import Series
 from testwright.kernel.source.store import Edits, Store, writing_store
 from testwright.kernel.source.tree import SourceTree
 from testwright.kernel.source.version import version_in, version_on_disk
@@ -23,18 +22,18 @@ from testwright.tool import Cache
 _RESULT_LIMIT = 192 << 20
 
 
-def read_patched(folder: Path, cache: Cache, paths: Sequence[Path]) -> Submission:
-    series = read_series(paths)
+def read_patched(folder: Path, cache: Cache, series: Series, version: str = "") -> Submission:
+    """`version` is for a folder that is no kernel."""
     checkout = Checkout.at(folder)
     stated = series.base_commit
     # Prerequisites lie between the stated commit and the patches, so only the tree can have them.
     if checkout and stated and not series.has_prerequisites and (commit := checkout.commit(stated)):
         with writing_store(folder, checkout, cache) as store:
-            base = CommitSnapshots(folder, checkout, store)[commit]
+            base = CommitSnapshots(folder, checkout, store, version)[commit]
             with contextlib.closing(SourceTree(base, store)) as tree:
                 _, edits = _apply(series, InSnapshot(tree), f"on its base-commit {commit[:12]}")
             note = f"The base is the patch's base-commit {commit[:12]}, not the tree on disk."
-            return _submission(series, edits, store, base, [note])
+            return _submission(series, edits, store, base, [note], is_kernel=not version)
 
     hint = ""
     if stated:
@@ -47,8 +46,10 @@ def read_patched(folder: Path, cache: Cache, paths: Sequence[Path]) -> Submissio
         state = record_folder(folder, checkout, store)
         # The base gets the patched files as they were read, even if ignored or edited since.
         tree_id = store.edited(state.tree_id, _source_only(originals))
-        base = Snapshot(store=store.key, tree_id=tree_id, version=version_on_disk(folder))
-        return _submission(series, edits, store, base, state.notes)
+        base = Snapshot(
+            store=store.key, tree_id=tree_id, version=version or version_on_disk(folder)
+        )
+        return _submission(series, edits, store, base, state.notes, is_kernel=not version)
 
 
 def _apply(series: Series, original: Original, hint: str) -> tuple[Edits, list[Edits]]:
@@ -82,14 +83,20 @@ def _source_only(edits: Edits) -> Edits:
 
 
 def _submission(
-    series: Series, edits: list[Edits], store: Store, base: Snapshot, notes: list[str]
+    series: Series,
+    edits: list[Edits],
+    store: Store,
+    base: Snapshot,
+    notes: list[str],
+    *,
+    is_kernel: bool,
 ) -> Submission:
     steps, last = [], base
     dropped: set[str] = set()
     for patch, changed in zip(series.patches, edits, strict=True):
         kept, version = _source_only(changed), last.version
         dropped |= changed.keys() - kept.keys()
-        if "Makefile" in kept:
+        if is_kernel and "Makefile" in kept:
             makefile = kept["Makefile"]
             version = version_in(makefile.content if makefile else b"", f"after {patch.name}, it")
         head = Snapshot(store=store.key, tree_id=store.edited(last.tree_id, kept), version=version)

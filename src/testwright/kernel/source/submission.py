@@ -11,6 +11,7 @@ from testwright.kernel.source.folder import record_folder
 from testwright.kernel.source.history import read_history
 from testwright.kernel.source.patched import read_patched
 from testwright.kernel.source.records import Snapshot, Submission
+from testwright.kernel.source.series import read_series
 from testwright.kernel.source.store import writing_store
 from testwright.kernel.source.version import version_on_disk
 from testwright.tool import Cache
@@ -27,16 +28,16 @@ def read_submission(
     """The change that the patches make, or the commits after `base`, or uncommitted work."""
     if patches and (base is not None or head is not None):
         raise UsageError("--patch cannot be combined with --base or --head", "give one of them")
-    with _refusing_unreadable(tree):
+    with refusing_unreadable(tree):
         version_on_disk(tree)
         if patches:
-            return read_patched(tree.resolve(), cache, patches)
+            return read_patched(tree.resolve(), cache, read_series(patches))
         return read_history(tree.resolve(), cache, base, head)
 
 
 def snapshot_of(tree: Path, cache: Cache) -> Snapshot:
     """The source as it is on disk, without what a build left in it."""
-    with _refusing_unreadable(tree):
+    with refusing_unreadable(tree):
         version, folder = version_on_disk(tree), tree.resolve()
         checkout = Checkout.at(folder)
         with writing_store(folder, checkout, cache) as store:
@@ -45,7 +46,7 @@ def snapshot_of(tree: Path, cache: Cache) -> Snapshot:
 
 
 @contextlib.contextmanager
-def _refusing_unreadable(tree: Path) -> Iterator[None]:
+def refusing_unreadable(tree: Path) -> Iterator[None]:
     try:
         yield
     except PermissionError as error:

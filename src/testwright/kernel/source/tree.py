@@ -74,6 +74,16 @@ class SourceTree:
                 for path in wanted:
                     yield path, _next_blob(reader.process.stdout)
 
+    def mentioned(self, texts: Iterable[str], pathspecs: Iterable[str]) -> set[str]:
+        """Those of the texts that such files hold. Reading a whole kernel takes seconds."""
+        patterns = [word for text in texts for word in ("-e", text)]
+        found = self._store.git.attempt(
+            "grep", "-F", "-o", "-h", "-a", *patterns, self.snapshot.tree_id, "--", *pathspecs
+        )
+        if found.returncode > 1:
+            raise _source_lost()
+        return set(decode(found.stdout).splitlines())
+
     def changed_files(self, head: "SourceTree") -> list[FileChange]:
         objects = decode(quoted(head._store.directory / "objects"))
         git = self._store.git.using(GIT_ALTERNATE_OBJECT_DIRECTORIES=objects)
