@@ -19,6 +19,7 @@ _MODULES = (
     "kernel.matrix_tool",
     "kernel.configs_tool",
     "kernel.fuzz_tool",
+    "kernel.bench_tool",
     "python.generate_tool",
     "python.check_tool",
     "command.analyze_tool",
@@ -38,6 +39,7 @@ _PARTS = (
     "kernel.matrix_steps",
     "kernel.configs_steps",
     "kernel.fuzz_steps",
+    "kernel.bench_steps",
     "agents.kernel",
 )
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from testwright.cli.display import JsonFlag
+from testwright.cli.kernel_bench_command import baselines, bench, trends
 from testwright.cli.kernel_bisect_command import bisect
 from testwright.cli.kernel_command import kernel_command
 from testwright.cli.kernel_configs_command import configs
@@ -137,6 +138,9 @@ app.command()(fuzz)
 app.command()(coverage)
 app.command()(matrix)
 app.command()(configs)
+app.command()(bench)
+app.command()(baselines)
+app.command()(trends)
 app.command()(triage)
 app.command()(bisect)
 app.command()(fix)

@@ -18,8 +18,11 @@ from testwright.records.check import (
     Tests,
     TestType,
 )
-from testwright.reports.grids import Grid, grids, spread_in_words
+from testwright.records.fuzzing import Fuzzing
 from testwright.records.security import Scan
+from testwright.reports import configs
+from testwright.reports.benchmarks import metrics_grid
+from testwright.reports.grids import Grid, grids, spread_in_words
 from testwright.reports.security_words import exploitability, security_insights
 from testwright.reports.triage_insights import insights
 
@@ -75,6 +78,7 @@ def outline(
     """With `rows`, lists are cut to that many; with `detail`, each finding's to that many lines."""
     findings = gravest_first(result.findings)
     left_out = findings[rows:] if rows else []
+    tried = result.configs
     reasons = [
         [each.code, place(each.file, each.line, each.function), each.detail]
         for each in result.reasons
@@ -83,15 +87,17 @@ def outline(
         _findings_left_out(left_out),
         _security(findings, rows),
         _section("Not tested", reasons, rows, code_columns=(1,)),
+        *(_section(*each, rows) for each in (configs.tables(tried) if tried else ())),
         _coverage(result.coverage, rows),
         _section("Functions tested", map(_function, result.functions), rows, code_columns=(0, 1)),
-        _search(result.search),
+        *(_fuzzing(result.fuzzing, rows) if result.fuzzing else [_search(result.search)]),
         _scan(result.scan, rows),
         _proposals(result.proposals),
         _tests(result.tests, rows),
         _section("Generated suite", ([path] for path in result.suite), rows, code_columns=(0,)),
         _section("Notes", ([line] for note in result.notes for line in safe_lines(note)), rows),
     ]
+    tables = grids(result.matrix) if result.matrix else configs.grid(tried) if tried else []
     return Outline(
         verdict=result.verdict,
         summary=safe_line(result.summary),
@@ -100,7 +106,7 @@ def outline(
         findings=[entry(finding, detail, metrics=metrics) for finding in findings[:rows]],
         sections=[section for section in sections if section],
         command=safe_line(result.command),
-        grids=grids(result.matrix) if result.matrix else [],
+        grids=tables + (metrics_grid(result.benchmarks, rows) if result.benchmarks else []),
     )
 
 
@@ -236,6 +242,22 @@ def _function(function: TestedFunction) -> list[str]:
     role = {"changed": "", "caller": "calls the change", "new": "new: no base to compare with"}
     remark = "; ".join(filter(None, [role[function.role], function.note]))
     return [function.name, function.file, counted(function.cases, "case"), remark]
+
+
+def _fuzzing(fuzzing: Fuzzing, limit: int | None) -> list[Section | None]:
+    title = f"Fuzzing ({fuzzing.engine}): {counted(fuzzing.programs, 'program')}"
+    title += f" in {fuzzing.seconds:.0f} s"
+    if fuzzing.engine == "builtin":
+        title += f"; corpus: {fuzzing.corpus_reused} reused, {fuzzing.corpus_added} added"
+    strategy = [
+        [each.surface, "" if each.reached is None else f"{each.reached:,} reached it", each.plan]
+        for each in fuzzing.strategy
+    ]
+    groups = [
+        [counted(each.times, "time"), "base too" if each.old else "head", each.title]
+        for each in fuzzing.crashes
+    ]
+    return [_section(title, strategy, limit), _section("Crashes and hangs seen", groups, limit)]
 
 
 def _search(search: Search) -> Section | None:

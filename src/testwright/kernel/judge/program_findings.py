@@ -67,7 +67,7 @@ class ProgramFindings:
             for side in witness.outputs
         }
         finding = Finding(
-            id=finding_id(kind, function, [cause.fingerprint]),
+            id=finding_id(kind, function, [cause.fingerprint, *filter(None, [witness.group])]),
             kind=kind,
             verdict=verdict,
             title=title,

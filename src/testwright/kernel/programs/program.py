@@ -77,6 +77,18 @@ class Call:
     def nodes(self) -> Iterator[tuple[Path, Node]]:
         return _walk((), self.arguments)
 
+    def in_frames(self) -> Iterator[tuple[Path, Node]]:
+        frame: Path | None = None
+        for path, node in self.nodes():
+            if frame and path[: len(frame)] == frame:
+                yield path, node
+            elif isinstance(node, Group) and node.kind == "frame":
+                frame = path
+
+    @functools.cached_property
+    def sends_a_frame(self) -> bool:
+        return any(self.in_frames())
+
     @functools.cached_property
     def uses(self) -> tuple[str, ...]:
         return tuple(node.name for _, node in self.nodes() if isinstance(node, Use))

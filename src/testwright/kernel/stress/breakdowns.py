@@ -1,7 +1,7 @@
 """From a crash or hang in a batch to the smallest program that repeats it on one side alone."""
 
 import collections
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from testwright.kernel.generate.trial import Fault
@@ -35,8 +35,8 @@ def other_than(side: Side) -> Side:
 
 
 class Breakdowns:
-    def __init__(self, lab: Lab) -> None:
-        self._lab = lab
+    def __init__(self, lab: Lab, shrinking_rounds: Mapping[str, int] = _SHRINKING_ROUNDS) -> None:
+        self._lab, self._shrinking_rounds = lab, shrinking_rounds
         self._tries: collections.Counter[tuple[Side, str, frozenset[str]]] = collections.Counter()
         self.old_news: dict[str, str] = {}
         """Titles by signature, of what the base does too."""
@@ -154,7 +154,7 @@ class Breakdowns:
             return None
 
         start = Marked(attempt.program, injection.call if injection else None)
-        small = shrunk(start, lab.library, first_showing, _SHRINKING_ROUNDS[symptom])
+        small = shrunk(start, lab.library, first_showing, self._shrinking_rounds[symptom])
         if small != start and (again := self._shows(side, attempt_of(small))):
             attempt, fault = again
         program, injection = attempt.program, attempt.injection

@@ -24,6 +24,8 @@ class ProgramWitness(BaseModel):
     """The one at fault."""
     title: str = ""
     """Of a crash or a leak."""
+    group: str = ""
+    """Part of its finding's id, if one edit is to have several findings of a kind."""
     program: str
     call: str = ""
     """The one that shows it, if that is known."""

@@ -58,14 +58,27 @@ def simpler(marked: Marked, library: Library) -> list[Marked]:
         for kept in sorted(subsets, key=len)
         if 0 < len(kept) < len(program.calls)
     ]
-    plainer = [Marked(each, call) for each in _with_plainer_arguments(program, library)]
+    changed = (*_with_shorter_frames(program), *_with_plainer_arguments(program, library))
+    plainer = [Marked(each, call) for each in changed]
     sound = (each for each in dict.fromkeys(fewer + plainer) if is_sound(each.program))
     return list(sound)[:_MOST_CANDIDATES]
 
 
+def _with_shorter_frames(program: Program) -> Iterator[Program]:
+    """Without one of its options, inner headers or payloads."""
+    for index, call in enumerate(program.calls):
+        for path, node in call.in_frames():
+            if isinstance(node, Group) or (isinstance(node, Data) and len(path) > 3):
+                yield program.with_calls(index, call.with_nodes(path))
+
+
 def _with_plainer_arguments(program: Program, library: Library) -> Iterator[Program]:
     for index, call in reversed(list(enumerate(program.calls))):
+        # With other addresses and ports a packet is no simpler.
+        framed = {path for path, node in call.in_frames() if isinstance(node, Number)}
         for path, node in call.nodes():
+            if path in framed:
+                continue
             if isinstance(node, Group) and node.kind == "attr":
                 yield program.with_calls(index, call.with_nodes(path))
             elif isinstance(node, Data) and len(node.content) > 256:

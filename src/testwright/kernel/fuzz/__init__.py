@@ -1,0 +1,1 @@
+"""Campaigns that look for crashes and hangs, with a corpus that outlasts them."""
