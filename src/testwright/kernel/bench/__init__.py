@@ -1,0 +1,1 @@
+"""`kernel bench`: workloads, their samples on two kernels, and where a slowdown comes from."""
