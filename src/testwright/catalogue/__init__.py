@@ -16,6 +16,7 @@ _MODULES = (
     "kernel.triage_tool",
     "kernel.bisect_tool",
     "kernel.fix_tool",
+    "kernel.scan_tool",
     "kernel.matrix_tool",
     "kernel.configs_tool",
     "kernel.fuzz_tool",
@@ -32,6 +33,7 @@ _MODULES = (
 _PARTS = (
     "kernel.steps",
     "kernel.check_steps",
+    "kernel.scan_steps",
     "kernel.security_steps",
     "kernel.coverage_steps",
     "kernel.bisect_steps",

@@ -11,7 +11,7 @@ from testwright.cli.outputs import Outputs, deliver
 from testwright.cli.reporting import Reporting
 from testwright.cli.step_texts import as_text
 from testwright.errors import SubjectError
-from testwright.records import bisection, coverage, fixes
+from testwright.records import bisection, configs, coverage, fixes
 from testwright.records.check import EXIT_STATUS, Verdict, worst
 from testwright.records.plan import Plan
 from testwright.records.run import Run
@@ -22,6 +22,7 @@ from testwright.store.home import Home
 _REPORTING_MODULES = {
     coverage.REPORTING_TOOL: "kernel_coverage_outputs",
     bisection.REPORTING_TOOL: "kernel_bisect_run",
+    configs.REPORTING_TOOL: "kernel_configs",
     fixes.REPORTING_TOOL: "kernel_fix_run",
     "command_analyze": "command_analyze",
     "command_generate": "command_generate",

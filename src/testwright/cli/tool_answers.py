@@ -16,6 +16,8 @@ def verdict_of(tool: str, output: Any) -> Verdict:
         return "regression"
     if tool == "kernel_triage" and output["total"]:
         return "regression"
+    if tool == "kernel_options" and output["clashes"]:
+        return "regression"
     if tool == "kernel_coverage" and not output["files"]:
         return "inconclusive"
     if tool == "kernel_fix" and FixResult.model_validate(output).exit_status:
@@ -51,6 +53,12 @@ def _show_fix(output: Any, home: Home) -> None:
     deliver_fix(output, home)
 
 
+def _show_options(output: Any, _home: Home) -> None:
+    from testwright.cli.kernel_configs import deliver_options
+
+    deliver_options(output)
+
+
 def _show_analysis(output: Any, _home: Home) -> None:
     from testwright.cli.command_analyze import deliver
 
@@ -81,6 +89,7 @@ VIEWS: dict[str, Callable[[Any, Home], None]] = {
     "kernel_coverage": _show_coverage,
     "kernel_triage": _show_triage,
     "kernel_fix": _show_fix,
+    "kernel_options": _show_options,
     "python_generate": _show_python_suites,
     "command_analyze": _show_analysis,
     "command_generate": _show_generated_plan,

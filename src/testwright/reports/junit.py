@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from testwright.formats.junit import Case, write
 from testwright.records.check import CheckResult, Finding, TestResult
+from testwright.records.configs import TriedConfiguration
 from testwright.records.matrix import Cell
 from testwright.reports.outline import entry, fails, gravest_first, place
 
@@ -12,6 +13,7 @@ def render(result: CheckResult) -> str:
     cases = [
         *_verdict(result),
         *map(_target, result.matrix.cells if result.matrix else ()),
+        *map(_configuration, result.configs.configurations if result.configs else ()),
         *map(_finding, gravest_first(result.findings)),
         *(_test(test, result.findings) for test in result.tests.results),
     ]
@@ -40,6 +42,17 @@ def _target(cell: Cell) -> Case:
     if cell.verdict in ("regression", "changed"):
         return Case("targets", cell.target, "failure", message)
     return Case("targets", cell.target, "pass" if cell.verdict == "pass" else "error", message)
+
+
+def _configuration(tried: TriedConfiguration) -> Case:
+    if tried.verdict == "regression":
+        return Case("configurations", tried.name, "failure", tried.summary)
+    return Case(
+        "configurations",
+        tried.name,
+        "pass" if tried.verdict == "pass" else "skipped",
+        tried.summary,
+    )
 
 
 def _finding(finding: Finding) -> Case:

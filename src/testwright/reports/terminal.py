@@ -61,7 +61,7 @@ def _lines(report: Outline) -> Iterator[Text]:
     if report.sections:
         yield Text()
     for section in report.sections:
-        yield from _section(section)
+        yield from section_lines(section)
     if report.command:
         yield Text()
         yield Text.assemble(("Repeat: ", "bold"), report.command)
@@ -96,7 +96,7 @@ def _grid(grid: Grid) -> Iterator[Text]:
         yield Text.assemble("  ", _badge(verdict.rstrip(), verdict), "  ", "  ".join(cells))
 
 
-def _section(section: Section) -> Iterator[Text]:
+def section_lines(section: Section) -> Iterator[Text]:
     yield Text(section.title, "bold")
     widths = [max(map(cell_len, column)) for column in zip(*section.rows, strict=True)]
     for row in section.rows:

@@ -42,6 +42,8 @@ def with_paths(result: CheckResult, paths: Mapping[str, Path]) -> CheckResult:
 
     result = result.model_copy(deep=True)
     result.suite = list(map(located, result.suite))
+    for tried in result.configs.configurations if result.configs else ():
+        tried.config = tried.config and located(tried.config)
     for finding in result.findings:
         if finding.replay and finding.reproducer:  # the command may name the file
             path = shlex.quote(located(finding.reproducer))

@@ -44,6 +44,7 @@ _FIELDS = {
     "--patch": "patches",
     "--fragment": "fragments",
     "--target": "targets",
+    "--each-commit": "each_commit",
     "--cross-compile": "cross_compile",
     **{
         f"--{name}": name

@@ -8,7 +8,14 @@ from importlib import resources
 from testwright.kernel.build.builder import Builder
 from testwright.kernel.build.configure import conf_inputs, guest_needs, run_conf
 from testwright.kernel.build.recipe import Recipe
-from testwright.kernel.options import Resolution, format_config, holds, parse_config, satisfy
+from testwright.kernel.options import (
+    Resolution,
+    build_condition,
+    format_config,
+    holds,
+    parse_config,
+    satisfy,
+)
 from testwright.kernel.options.forecast import Forecast
 from testwright.kernel.options.kconfig import Kconfig
 from testwright.kernel.source import Snapshot
@@ -59,6 +66,11 @@ class Settler:
         held = {name: value for name, value in pinned.items() if config.get(name, "n") == value}
         arch = self.builder.options.source_arch
         return satisfy(self.source, arch, config, wishes, held, self.settle, self.kconfig)
+
+    def builds(self, file: str, config: Config) -> bool:
+        arch = self.builder.options.source_arch
+        condition = build_condition(self.source, file, arch) if file in self.source else None
+        return condition is not None and holds(condition, config)
 
     def forecast(self, config: Config) -> Forecast:
         return Forecast(self.kconfig, config, dict(config), {}, {}, set())

@@ -42,6 +42,7 @@ from testwright.records.check import (
     worst,
 )
 from testwright.records.platform import Platform
+from testwright.records.security import Scan
 
 
 class Policy(BaseModel):
@@ -174,6 +175,7 @@ def combine(run_id: str, steps: Sequence[CheckResult], notes: Sequence[str]) -> 
         ),
         search=Search.total([step.search for step in steps]),
         proposals=Proposals.total([step.proposals for step in steps]),
+        scan=Scan.total([step.scan for step in steps if step.scan]),
         functions=[function for step in steps for function in step.functions],
         notes=list(dict.fromkeys([*notes, *(note for step in steps for note in step.notes)])),
         suite=[name for step in steps for name in step.suite],

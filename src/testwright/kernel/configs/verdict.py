@@ -1,0 +1,267 @@
+"""Puts the trials of a change together as the answer to a check."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+
+from pydantic import BaseModel
+
+from testwright.kernel.change.analysis import Change
+from testwright.kernel.configs import pairwise
+from testwright.kernel.configs.causes import Cause
+from testwright.kernel.configs.choosing import Choice
+from testwright.kernel.configs.clashes import settings
+from testwright.kernel.configs.scope import Part, Scope
+from testwright.kernel.configs.trial import Problem, Trial
+from testwright.kernel.judge.verdict import Policy, apply_policy
+from testwright.records.check import (
+    ChangeSummary,
+    CheckResult,
+    Finding,
+    Reason,
+    ReasonCode,
+    Verdict,
+    worst,
+)
+from testwright.records.configs import Configs, TriedConfiguration
+
+_UNSEEN = (
+    "link errors, such as a call of a function that is not built or is in a module; missing "
+    "exports and section mismatches; other files that include a changed header; and the boot"
+)
+_DID = {
+    "compile": "the affected files compile",
+    "link": "it builds",
+    "boot": "it builds, boots and passes the smoke test",
+}
+_HEADINGS = {"build": "Head does not build", "boot": "Head does not boot"}
+
+
+class Case(BaseModel):
+    change: Change
+    scope: Scope
+    choice: Choice
+    policy: Policy
+    command: list[str]
+    """The words that name the change and the toolchain."""
+    notes: list[str] = []
+
+
+def first_sightings(trials: Sequence[Trial]) -> list[tuple[Problem, Trial]]:
+    """Each problem once, the errors first. One fault may show with other errors each time."""
+    found: list[tuple[Problem, Trial]] = []
+    for trial in trials:
+        for problem in trial.problems:
+            known = {each.finding.id for each, _ in found if each.finding.kind == "build"}
+            repeated = problem.finding.kind == "build" and known.intersection(trial.shown)
+            if not repeated and all(each.finding.id != problem.finding.id for each, _ in found):
+                found.append((problem, trial))
+    return sorted(found, key=lambda each: each[0].finding.kind == "warning")
+
+
+def judge(
+    run_id: str, case: Case, trials: Sequence[Trial], causes: Mapping[str, Cause]
+) -> CheckResult:
+    change, choice = case.change, case.choice
+    result = CheckResult(
+        run_id=run_id,
+        verdict="pass",
+        change=ChangeSummary(
+            title=change.revision.title,
+            files=change.files,
+            functions=[edit.name for edit in change.edits if edit.kind == "function"],
+            subsystems=list(dict.fromkeys(change.subsystems.values())),
+        ),
+        notes=[*case.notes, *choice.notes, *_notes(trials)],
+    )
+    for problem, trial in first_sightings(trials):
+        cause = causes.get(problem.finding.id)
+        result.findings.append(_finding(case, problem, trial, trials, cause, result))
+    tried = {pair for trial in trials if _says_something(trial) for pair in _pairs(trial)}
+    result.configs = Configs(
+        depends_on=choice.depends_on,
+        configurations=[_row(case, trial, result) for trial in trials],
+        pairs=len(choice.pairs),
+        pairs_tried=sum(frozenset(pair.items()) in tried for pair in choice.pairs),
+    )
+    verdicts: list[Verdict] = [finding.verdict for finding in result.findings]
+    broken = any(finding.kind == "build" for finding in result.findings)
+    result.reasons = _reasons(case, trials, broken=broken)
+    if trials and all(each.old_news and not each.got_through("compile") for each in trials):
+        verdicts.append("error")
+    result.verdict = worst([*verdicts, "inconclusive" if result.reasons else "pass"])
+    result.summary = _summary(result, trials)
+    return result
+
+
+def _pairs(trial: Trial) -> set[pairwise.Pair]:
+    return pairwise.pairs_of(trial.values)
+
+
+def _says_something(trial: Trial) -> bool:
+    return bool(trial.parts or trial.problems)
+
+
+def _finding(
+    case: Case,
+    problem: Problem,
+    trial: Trial,
+    trials: Sequence[Trial],
+    cause: Cause | None,
+    result: CheckResult,
+) -> Finding:
+    finding = apply_policy(case.policy, problem.finding.model_copy(deep=True))
+    showing = [each.candidate.name for each in trials if finding.id in each.shown]
+    where = f"in {', '.join(showing)}"
+    if cause:
+        finding.options = settings(cause.values)
+        where = f"with {' and '.join(finding.options)}"
+    elif len(trials) > 1 and len(showing) == sum(map(_says_something, trials)):
+        where = "in any configuration tried" if finding.kind in _HEADINGS else "everywhere"
+    if finding.kind == "warning":
+        heading, _, what = finding.title.partition(": ")
+    else:
+        heading, what = _HEADINGS.get(finding.kind, "The smoke test goes wrong"), finding.title
+    finding.title = f"{heading} {where}: {what}"
+    finding.head = f"shows it in {', '.join(showing)}"
+    if cause:
+        finding.head += f"; not in {cause.against}, until it has {' and '.join(finding.options)}"
+    folder = f"findings/{finding.id}"
+    log = "console.log" if problem.stage == "boot" else "build.log"
+    for name, key in {log: problem.log, "config": trial.config}.items():
+        if key:
+            result.artifacts[f"{folder}/{name}"] = key
+            finding.evidence[name] = f"{folder}/{name}"
+    finding.reproducer = finding.evidence.get("config")
+    flags = ["--kind", "default", "--config", finding.reproducer] if finding.reproducer else []
+    flags += ["--objects-only"] * (problem.stage in ("configure", "compile"))
+    flags += ["--fail-on", "warning"] * (finding.kind == "warning")
+    finding.replay = shlex.join([*case.command, *flags])
+    return finding
+
+
+def _row(case: Case, trial: Trial, result: CheckResult) -> TriedConfiguration:
+    name, file = trial.candidate.name, None
+    if trial.config:
+        file = f"configs/{name}.config"
+        result.artifacts[file] = trial.config
+    ids = set(trial.shown) if trial.problems else set()
+    findings = [each for each in result.findings if each.id in ids]
+    findings += [each.finding for each in trial.problems if each.finding.kind != "warning"]
+    verdict, summary = _outcome(case, trial)
+    return TriedConfiguration(
+        name=name,
+        kind=trial.candidate.kind,
+        verdict=worst([verdict, *(each.verdict for each in findings)]),
+        summary=summary,
+        passed=trial.passed,
+        values=settings(trial.values),
+        added=settings(trial.added),
+        added_to_boot=settings(trial.added_to_boot),
+        dropped=settings(trial.dropped),
+        config=file,
+    )
+
+
+def _outcome(case: Case, trial: Trial) -> tuple[Verdict, str]:
+    for problem in trial.problems:
+        if problem.finding.kind != "warning":
+            return "regression", f"fails to {problem.stage}: {problem.finding.title}"
+    if not trial.finished:
+        return "inconclusive", "the budget ran out"
+    goal = trial.got_through("boot" if trial.candidate.whole else "compile")
+    if trial.flaky:
+        return "inconclusive", f"once, and not again: {trial.flaky}"
+    if trial.old_news and not goal:
+        return "inconclusive", trial.old_news
+    if not trial.parts:
+        return "inconclusive", "the change is not compiled in it"
+    if trial.unbootable:
+        return "inconclusive", f"it builds, but no guest can run it: {trial.unbootable}"
+    remarks = [_DID[trial.passed or ""], trial.old_news]
+    if len(trial.parts) < len(case.scope.parts):
+        remarks.append(f"{len(trial.parts)} of the change's {len(case.scope.parts)} parts")
+    remarks += ["new warnings"] * bool(trial.problems)
+    return "pass", "; ".join(filter(None, remarks))
+
+
+def _reasons(case: Case, trials: Sequence[Trial], *, broken: bool) -> list[Reason]:
+    reasons = [
+        Reason(code="not-built", detail="it is no part of this architecture's kernel", file=file)
+        for file in dict.fromkeys(edit.file for edit in case.change.foreign_edits)
+    ]
+    compiled = {number for trial in trials for number in trial.parts}
+    unfinished = [trial.candidate.name for trial in trials if not trial.finished]
+    for number, part in enumerate(case.scope.parts):
+        if number not in compiled and not broken and not unfinished:
+            code, detail = _why_not_compiled(part, trials)
+            reasons.append(Reason(code=code, detail=detail, file=part.file, line=part.line))
+    if unfinished:
+        reasons.append(Reason(code="budget", detail=f"no time for {', '.join(unfinished)}"))
+    reasons += [
+        Reason(code="flaky", detail=f"{t.candidate.name} fails only at times: {t.flaky}")
+        for t in trials
+        if t.flaky
+    ]
+    whole = [trial for trial in trials if trial.candidate.whole]
+    stuck = [each.old_news or each.unbootable for each in whole if each.parts]
+    if any(stuck) and not any(trial.got_through("boot") for trial in whole):
+        detail = f"no configuration was booted: {next(filter(None, stuck))}"
+        reasons.append(Reason(code="unmeasurable", detail=detail))
+    return reasons
+
+
+def _why_not_compiled(part: Part, trials: Sequence[Trial]) -> tuple[ReasonCode, str]:
+    if part.language == "other":
+        return "unmeasurable", "it is neither source, Kconfig nor a makefile"
+    if part.condition == "n":
+        return "not-built", "no makefile compiles it into this architecture's kernel"
+    if not part.units and part.language == "header":
+        return "not-built", "no source was found that includes it or uses what changed"
+    if not part.units and not any(trial.got_through("link") for trial in trials):
+        return "not-built", "it shows only in a whole build, and none was made"
+    needs = f"; it needs {part.condition}" if part.condition != "y" else ""
+    return "not-built", f"no configuration that was tried compiles it{needs}"
+
+
+def _notes(trials: Sequence[Trial]) -> list[str]:
+    notes = []
+    if partial := [each.candidate.name for each in trials if not each.candidate.whole]:
+        which = "" if len(partial) == len(trials) else f" in {', '.join(partial)}"
+        notes.append(f"Only the affected files were compiled{which}. That cannot show {_UNSEEN}.")
+    for trial in trials:
+        name = trial.candidate.name
+        if trial.added and trial.candidate.kind != "pairwise":
+            notes.append(f"For the change or a fragment, {name} has {_some(trial.added)} added.")
+        if trial.added_to_boot:
+            notes.append(
+                f"{name} lacks what a guest needs. It was built as it is, and again with "
+                f"{_some(trial.added_to_boot)} to be booted."
+            )
+        if trial.dropped:
+            notes.append(f"{name} does not keep {_some(trial.dropped)}.")
+    return notes
+
+
+def _some(values: Mapping[str, str], shown: int = 6) -> str:
+    more = len(values) - shown
+    return ", ".join(settings(values)[:shown]) + f" and {more} more" * (more > 0)
+
+
+def _summary(result: CheckResult, trials: Sequence[Trial]) -> str:
+    failing = [each for each in result.findings if each.verdict != "pass"]
+    if failing:
+        return failing[0].title + f" (and {len(failing) - 1} more)" * (len(failing) > 1) + "."
+    if result.verdict == "error":
+        return f"No configuration could be tried: {trials[0].old_news}"
+    if result.reasons:
+        first = result.reasons[0]
+        where = f"{first.file}: " if first.file else ""
+        return f"Not all of the change could be tried: {where}{first.detail}."
+    if not trials:
+        return "Only comments and documentation changed."
+    built = sum(bool(trial.parts) for trial in trials)
+    linked = sum(trial.got_through("link") for trial in trials)
+    booted = sum(trial.got_through("boot") for trial in trials)
+    depth = f"{linked} linked, {booted} booted" if linked else "none was linked or booted"
+    warns = ", with new warnings" * any(each.kind == "warning" for each in result.findings)
+    return f"The change compiles in {built} of {len(trials)} configurations{warns}; {depth}."
