@@ -10,7 +10,7 @@ from testwright.errors import UsageError
 from testwright.records.check import Finding
 
 FILE_NAME = "testwright-accepted.toml"
-ACCEPTABLE = ("behaviour", "precondition", "warning")
+ACCEPTABLE = ("behaviour", "precondition", "warning", "static")
 
 
 def finding_id(*identity: object) -> str:
@@ -26,7 +26,7 @@ def accept(tree: Path, finding: Finding) -> None:
     if finding.kind not in ACCEPTABLE:
         raise UsageError(
             f"finding {finding.id} is of the kind {finding.kind!r}, which cannot be accepted",
-            "only a change of behaviour, a precondition or a warning can",
+            "only a change of behaviour, a precondition, a warning or a static finding can",
         )
     file = tree / FILE_NAME
     document = _read(file)

@@ -18,8 +18,10 @@ from testwright.cli.kernel_options import (
     CHANGE,
     GUEST,
     REPORT,
+    Accept,
     Budget,
     Detectors,
+    EachCommit,
     FailOn,
     Html,
     Junit,
@@ -32,6 +34,7 @@ from testwright.cli.kernel_options import (
     Tests,
     option,
 )
+from testwright.cli.kernel_scan_command import scan
 from testwright.cli.kernel_stress_command import stress
 from testwright.cli.kernel_triage_command import triage
 
@@ -46,17 +49,13 @@ app = typer.Typer(help="Test a change to the Linux kernel.", no_args_is_help=Tru
 def check(
     flags: "KernelFlags",
     more_patches: MorePatches = None,
-    each_commit: Annotated[
-        bool, option("--each-commit", CHANGE, "Judge a series step by step.")
-    ] = False,
+    each_commit: EachCommit = False,
     detector: Detectors = None,
     scene: Scenes = None,
     test: Tests = None,
     budget: Budget = None,
     seed: Seed = 0,
-    accept: Annotated[
-        list[str] | None, option("--accept", REPORT, "Record a finding as meant.", "ID")
-    ] = None,
+    accept: Accept = None,
     fail_on: FailOn = None,
     out: Annotated[
         Path | None, option("--out", REPORT, "Keep the source of the generated tests.", "DIR")
@@ -133,6 +132,7 @@ def run(
     )
 
 
+app.command()(scan)
 app.command()(stress)
 app.command()(fuzz)
 app.command()(coverage)

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,10 +13,23 @@ from testwright.cli.kernel_options import BUILD, CHANGE, GUEST, SandboxKind, Tra
 if TYPE_CHECKING:
     from testwright.cli.kernel_flags import KernelFlags
 
+_FOR_SOURCE = ("tree", "patch", "base", "head", "sandbox")
+
 
 def kernel_command(command: Callable[..., int]) -> Callable[..., None]:
     """`command` gets those flags as its first argument, and returns the exit status."""
-    shared = inspect.signature(_flags).parameters
+    return _with_flags(command, inspect.signature(_flags).parameters)
+
+
+def source_command(command: Callable[..., int]) -> Callable[..., None]:
+    """Likewise, for one that builds and boots nothing."""
+    flags = inspect.signature(_flags).parameters
+    return _with_flags(command, {name: flags[name] for name in _FOR_SOURCE})
+
+
+def _with_flags(
+    command: Callable[..., int], shared: Mapping[str, inspect.Parameter]
+) -> Callable[..., None]:
     _, *own = inspect.signature(command).parameters.values()
 
     @functools.wraps(command)
@@ -120,6 +133,6 @@ def _flags(
         copies=copy or [],
         dtb=dtb,
         board=board,
-        transport=transport and transport.value,
+        transport=transport.value if transport else None,
         platform=Platform(memory_dump=memory_dump),
     )

@@ -23,6 +23,7 @@ class TransportKind(StrEnum):
 class Advisory(StrEnum):
     warning = "warning"
     precondition = "precondition"
+    static = "static"
 
 
 class Detector(StrEnum):
@@ -68,6 +69,8 @@ Detectors = Annotated[
     list[Detector] | None, option("--detector", BUILD, "Build with this too; kcsan replaces KASAN.")
 ]
 FailOn = Annotated[list[Advisory] | None, option("--fail-on", REPORT, "Fail on advisory findings.")]
+EachCommit = Annotated[bool, option("--each-commit", CHANGE, "Judge a series step by step.")]
+Accept = Annotated[list[str] | None, option("--accept", REPORT, "Record a finding as meant.", "ID")]
 Junit = Annotated[Path | None, option("--junit", REPORT, "Write JUnit XML.", "FILE")]
 Markdown = Annotated[Path | None, option("--markdown", REPORT, "Write Markdown.", "FILE")]
 Html = Annotated[Path | None, option("--html", REPORT, "Write a web page.", "FILE")]

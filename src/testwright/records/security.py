@@ -41,7 +41,9 @@ class Scan(BaseModel):
     left_out: list[str] = Field(default=[], description="Rules and code that were not, and why.")
 
     @classmethod
-    def total(cls, parts: list["Scan"]) -> "Scan":
+    def total(cls, parts: list["Scan"]) -> "Scan | None":
+        if not parts:
+            return None
         return cls(
             files=sum(each.files for each in parts),
             rules=max(each.rules for each in parts),

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from testwright.analysis.accepted import accepted_ids
 from testwright.catalogue.kernel import check_steps as step
 from testwright.catalogue.kernel.explain import MOST_PATCHES_RANKED, Background
+from testwright.catalogue.kernel.scan_steps import SCAN
 from testwright.catalogue.kernel.security_steps import RATE
 from testwright.catalogue.kernel.steps import Marker, Steps
 from testwright.catalogue.kernel.subject import Subject, require_tools
@@ -229,10 +230,15 @@ class CheckSteps(Steps):
         return self._add(step.JUDGE, facts=confirmed, policy=self._check.policy, platform=platform)
 
     def combine(self, verdicts: Sequence[Marker]) -> Marker:
-        rated = [self._add(RATE, result=each, userland=self._check.userland) for each in verdicts]
+        check = self._check
+        rated = [self._add(RATE, result=each, userland=check.userland) for each in verdicts]
+        how = {"rules": check.revisions[0].base, "policy": check.policy, "in_check": True}
+        to_scan = [] if check.effort.persist else check.revisions
+        scans = [self.add(SCAN, revision=each, **how) for each in to_scan]
         return self.add(
             step.COMBINE,
             steps=rated,
+            scans=scans,
             notes=self._check.notes,
             changes=self._judged,
             background=self._check.background(),

@@ -23,6 +23,7 @@ from testwright.kernel.judge.verdict import Policy, combine, judge
 from testwright.kernel.modules.cycling import cycle_modules
 from testwright.kernel.modules.lifetime import runs_at_load
 from testwright.kernel.modules.outcome import Modules
+from testwright.kernel.scan.verdict import add_scan
 from testwright.kernel.scenes.scene import Scene
 from testwright.kernel.scenes.stored import stored_scenes
 from testwright.kernel.selftests.checking import run_selftests
@@ -96,6 +97,8 @@ class Combine(BaseModel):
     """One for each of `steps`."""
     background: Background | None = None
     """Plans that were stored without it end with no explanation."""
+    scans: list[CheckResult] = []
+    """One for each of `steps`, or none."""
 
 
 def with_objects(builder: Builder, survey: Survey) -> Builder:
@@ -110,6 +113,8 @@ def _scenes(builder: Builder, job: Execute) -> list[Scene]:
 
 
 def _combine(job: Combine, context: Context) -> CheckResult:
+    for step, scan in zip(job.steps, job.scans, strict=False):
+        add_scan(step, scan)
     if not job.background:
         return combine(context.run_id, job.steps, job.notes)
     explainer = Explainer(context, job.background)

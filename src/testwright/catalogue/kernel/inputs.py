@@ -30,7 +30,7 @@ class TargetInput(BaseModel, extra="forbid"):
     )
 
 
-class KernelInput(TargetInput):
+class ChangeInput(BaseModel, extra="forbid"):
     tree: Text = Field(description="The path of a Linux git checkout or unpacked tarball.")
     patches: Texts = Field([], description="Paths of diffs, mails, mboxes or folders of them.")
     patch_text: str | None = Field(
@@ -41,10 +41,6 @@ class KernelInput(TargetInput):
     module: Text | None = Field(
         None, description="The folder of an out-of-tree module. The change is then that folder's."
     )
-    defconfig: Text | None = Field(None, description="The make target to configure with.")
-    config: Text | None = Field(None, description="The path of a .config to start from.")
-    fragments: Texts = Field([], description="Paths of files with further options to set.")
-    llvm: bool = Field(False, description="Build with clang and lld.")
 
     @model_validator(mode="after")
     def _names_one_change(self) -> Self:
@@ -53,6 +49,20 @@ class KernelInput(TargetInput):
         if self.head and not self.base:
             raise ValueError("head needs base, which says where the change starts")
         return self
+
+
+class KernelInput(TargetInput, ChangeInput):
+    defconfig: Text | None = Field(None, description="The make target to configure with.")
+    config: Text | None = Field(None, description="The path of a .config to start from.")
+    fragments: Texts = Field([], description="Paths of files with further options to set.")
+    llvm: bool = Field(False, description="Build with clang and lld.")
+
+
+class ScanInput(ChangeInput):
+    each_commit: bool = Field(False, description="Judge a series step by step.")
+    targets: Texts = Field(
+        [], description="Files or folders, from the top of the tree, in which to report all."
+    )
 
 
 class SearchInput(KernelInput):
@@ -69,7 +79,7 @@ class SearchInput(KernelInput):
 class CheckInput(SearchInput):
     each_commit: bool = Field(False, description="Judge a series step by step.")
     tests: Tests = []
-    fail_on: list[Literal["warning", "precondition"]] = Field(
+    fail_on: list[Literal["warning", "precondition", "static"]] = Field(
         [], description="Advisory findings that are to count as regressions."
     )
 

@@ -24,6 +24,7 @@ class Weakness(BaseModel, extra="forbid"):
     access: list[Access] = []
     does: Access | None = None
     impact: str | None = None
+    remedy: str = ""
 
     def rated(
         self, exploitability: Exploitability, circumstances: Collection[str], remedy: str

@@ -1,0 +1,1 @@
+"""Finds faults in source that no guest has to reach, with Coccinelle."""

@@ -1,0 +1,201 @@
+/* A comment that names a rule marks a line that it must flag. No other line may be flagged. */
+int read_after_free(struct item *item)
+{
+	kfree(item);
+	return item->size; /* use-after-free/freed */
+}
+
+void write_after_free_on_one_path(struct item *item, int error)
+{
+	if (error)
+		kmem_cache_free(cache, item);
+	item->state = 0; /* use-after-free/freed */
+}
+
+void member_after_its_owner(struct item *item)
+{
+	kvfree(item);
+	kfree(item->name); /* use-after-free/freed */
+}
+
+void passed_on(struct owner *owner)
+{
+	vfree(owner->table);
+	rebuild(owner->table); /* use-after-free/freed */
+}
+
+struct item *returned(struct item *item)
+{
+	if (prepare(item))
+		kfree(item);
+	return item; /* use-after-free/freed */
+}
+
+static void destroy(struct owner *owner, struct item *item)
+{
+	owner->count--;
+	kfree(item);
+}
+
+int freed_by_a_helper(struct owner *owner, struct item *item)
+{
+	destroy(owner, item);
+	owner->last = 0;
+	return item->size; /* use-after-free/freed */
+}
+
+static void destroy_if_idle(struct item *item)
+{
+	if (item->busy)
+		return;
+	kfree(item);
+}
+
+int helper_that_may_not_free(struct item *item)
+{
+	destroy_if_idle(item);
+	return item->size;
+}
+
+void private_data(struct net_device *device)
+{
+	struct port *port = netdev_priv(device);
+
+	free_netdev(device);
+	iounmap(port->base); /* use-after-free/freed */
+}
+
+void assigned_again(struct item *item)
+{
+	kfree(item);
+	item = kmalloc(sizeof(*item), GFP_KERNEL);
+	item->size = 0;
+}
+
+void only_its_value(struct item *item, struct owner *owner)
+{
+	kmem_cache_free(owner->cache, item);
+	pr_debug("freed %p\n", item);
+	owner->bytes -= sizeof(*item);
+	if (owner->last == item)
+		owner->last = NULL;
+	shrink(owner->cache);
+}
+
+void each_element(struct item **items, int count)
+{
+	for (int i = 0; i < count; i++)
+		kfree(items[i]);
+	kfree(items);
+}
+
+void chain(struct item *item)
+{
+	while (item) {
+		struct item *next = item->next;
+
+		kfree(item);
+		item = next;
+	}
+}
+
+void chain_backwards(struct item *item)
+{
+	while (item) {
+		kfree(item);
+		item = item->next; /* use-after-free/freed */
+	}
+}
+
+void counted_late(struct sk_buff *skb, struct stats *stats)
+{
+	netif_rx(skb);
+	stats->bytes += skb->len; /* use-after-free/handed-over */
+}
+
+void counted_early(struct sk_buff *skb, struct stats *stats)
+{
+	stats->bytes += skb->len;
+	netif_rx(skb);
+}
+
+int put_early(struct file *file)
+{
+	fput(file);
+	return file->f_flags; /* use-after-free/after-put */
+}
+
+int put_late(struct file *file)
+{
+	int flags = file->f_flags;
+
+	fput(file);
+	return flags;
+}
+
+void unsafe_walk(struct list_head *all)
+{
+	struct item *item;
+
+	list_for_each_entry(item, all, link) {
+		list_del(&item->link);
+		kfree(item); /* use-after-free/list-walk */
+	}
+}
+
+void safe_walks(struct list_head *all, int id)
+{
+	struct item *item, *next;
+
+	list_for_each_entry(item, all, link) {
+		if (item->id == id) {
+			list_del(&item->link);
+			kfree(item);
+			break;
+		}
+	}
+	list_for_each_entry_safe(item, next, all, link) {
+		list_del(&item->link);
+		kfree(item);
+	}
+}
+
+int twice_on_an_error_path(char *buffer)
+{
+	int error = fill(buffer);
+
+	if (error) {
+		kfree(buffer);
+		goto out;
+	}
+	error = send(buffer);
+out:
+	kfree(buffer); /* double-free/twice */
+	return error;
+}
+
+int once_on_each_path(char *buffer)
+{
+	if (fill(buffer)) {
+		kfree(buffer);
+		return -EIO;
+	}
+	kfree(buffer);
+	buffer = NULL;
+	kfree(buffer);
+	return 0;
+}
+
+void managed_by_hand(struct device *device)
+{
+	char *name = devm_kzalloc(device, 8, GFP_KERNEL);
+
+	kfree(name); /* double-free/managed */
+}
+
+void managed_rightly(struct device *device)
+{
+	char *name = devm_kzalloc(device, 8, GFP_KERNEL);
+
+	devm_kfree(device, name);
+}
