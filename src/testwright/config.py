@@ -121,6 +121,10 @@ class Settings(BaseSettings):
     )
     board_timeout: Seconds = Field(3600, description="Seconds to wait for a busy board.")
 
+    syzkaller: Folder | None = Field(None, description="The folder in which syzkaller was built.")
+    syzkaller_image: Folder | None = Field(None, description="The disk image of its guests.")
+    syzkaller_ssh_key: Folder | None = Field(None, description="Root's key for that image.")
+
     workspaces: Annotated[tuple[Folder, ...], Compound] = Field(
         (), description="The only folders that callers of the server may name."
     )
@@ -199,8 +203,8 @@ def _from_user_file() -> dict[str, Choice]:
         relative = isinstance(folder, str) and not folder.startswith("~")
         return path.parent / folder if relative else folder
 
-    if "home" in values:
-        values["home"] = anchored(values["home"])
+    for key in values.keys() & {"home", "syzkaller", "syzkaller_image", "syzkaller_ssh_key"}:
+        values[key] = anchored(values[key])
     for key in ("workspaces", "labgrid_files"):
         with contextlib.suppress(ValueError):  # `parse` says what is wrong with it
             if isinstance(folders := _from_text(values.get(key)), list):

@@ -9,6 +9,7 @@ from testwright.catalogue.kernel.check_plan import Check, CheckSteps, Search, re
 from testwright.catalogue.kernel.steps import field_of
 from testwright.catalogue.kernel.subject import Subject
 from testwright.errors import UsageError
+from testwright.kernel.fuzz.syzkaller.installation import ARCHITECTURE, installation
 from testwright.kernel.scenes.catalogue import files_for
 from testwright.kernel.source import open_source
 from testwright.records.fuzzing import Engine
@@ -48,7 +49,13 @@ def plan_campaign(subject: Subject, wishes: Wishes, context: Context) -> Plan:
     search.effort()
     if not (subject.names_a_change or wishes.targets):
         search = replace(search, targets=_targets_without_a_change(subject, wishes, context))
-    return _CampaignSteps(read_check(subject, search, context)).of(wishes)
+    if wishes.engine == "syzkaller":
+        installation(context.settings)
+    check = read_check(subject, search, context)
+    emulated_pc = check.options.architecture == ARCHITECTURE and not check.userland.platform.board
+    if wishes.engine == "syzkaller" and not emulated_pc:
+        raise UsageError("syzkaller runs only on x86-64 guests here", "use the engine builtin")
+    return _CampaignSteps(check).of(wishes)
 
 
 def _targets_without_a_change(subject: Subject, wishes: Wishes, context: Context) -> list[str]:

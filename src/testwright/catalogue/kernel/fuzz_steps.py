@@ -5,7 +5,8 @@ from typing import Any
 from testwright.catalogue.kernel.check_steps import Judge, RunPrograms, with_objects
 from testwright.catalogue.kernel.steps import building_step
 from testwright.kernel.fuzz.record import Fuzzed, Progress
-from testwright.kernel.fuzz.step import fuzz, judge_campaign
+from testwright.kernel.fuzz.step import fuzz
+from testwright.kernel.fuzz.verdict import judge_campaign
 from testwright.records.check import CheckResult
 from testwright.records.fuzzing import Engine
 from testwright.tool import Tool

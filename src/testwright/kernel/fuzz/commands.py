@@ -3,14 +3,16 @@
 import io
 import re
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from importlib import resources
 
+import jinja2
 import structlog
 from elftools.elf.elffile import ELFFile
 
 from testwright.kernel.build.builder import Builder
-from testwright.kernel.build.recipe import Recipe
+from testwright.kernel.build.recipe import Recipe, digest
 from testwright.kernel.build.workspace import Workspace
 from testwright.kernel.change.lexer import identifiers
 from testwright.kernel.change.outline import Outline
@@ -56,13 +58,10 @@ def read_commands(
                 handlers[file] = found
     if not handlers:
         return []
-    with builder.objects_folder(start) as objects:
-        units = built_units(objects, [], builder.context.settings.sandbox)
     commands: dict[str, Command] = {}
-    with builder.workspace(recipe, start=start) as workspace:
-        for file in filter(units.__contains__, handlers):
-            for command in _compiled(workspace, units[file], handlers[file], library, on_the_way):
-                commands.setdefault(command.name, command)
+    for file, built in _compiled(builder, recipe, start, handlers).items():
+        for command in commands_of(built, handlers[file], library.constants.values, on_the_way):
+            commands.setdefault(command.name, command)
     return sorted(commands.values(), key=lambda each: not each.on_the_way)[:_MOST_COMMANDS]
 
 
@@ -108,34 +107,53 @@ def structs_taken(code: str) -> list[str]:
     return list(dict.fromkeys(tags + _USER_POINTER.findall(code)))
 
 
-def _compiled(
-    workspace: Workspace,
-    unit: Unit,
-    handlers: dict[str, str],
-    library: Library,
-    on_the_way: Sequence[str],
+def table_of(names: Iterable[str]) -> str:
+    """C that records the value of each macro, and what it expands to."""
+    template = resources.files(__package__).joinpath("commands.c.j2").read_text()
+    return jinja2.Template(template).render(names=names, section=_SECTION, room=_ROW.size - 8)
+
+
+def commands_of(
+    built: bytes,
+    handlers: Mapping[str, str],
+    constants: Mapping[str, int],
+    on_the_way: Collection[str],
 ) -> Iterator[Command]:
-    """The file itself is compiled, since it may keep its commands and structs to itself."""
-    row = "#ifdef {0}\n{{ {0}, __stringify({0}) }},\n#else\n{{ 0 }},\n#endif\n"
-    table = (
-        "#include <linux/stringify.h>\n"
-        f"struct {{ unsigned long long number; char text[{_ROW.size - 8}]; }} "
-        f'testwright_commands[] __section("{_SECTION}") = {{\n'
-        f"{''.join(map(row.format, handlers))}}};\n"
-    )
-    compiler = [word for word in unit.compiler if not word.startswith(("-fsanitize", "-fasan"))]
-    flags = ["-w", "-c", "-gdwarf-4", "-gz=none", "-fno-lto", "-o", "commands.o", "commands.c"]
-    (workspace.build / "commands.c").write_text(f'#include "../{unit.source}"\n{table}')
-    done = workspace.run([*compiler, *flags])
-    if done.returncode:
-        log.info("the commands do not compile", unit=unit.source, output=done.stderr[:600])
-    built = b"" if done.returncode else (workspace.build / "commands.o").read_bytes()
+    """`built` is the file with its `table_of`, or is empty if that does not compile."""
     section = built and ELFFile(io.BytesIO(built)).get_section_by_name(_SECTION)
     rows = list(_ROW.iter_unpack(section.data())) if section else [(0, b"")] * len(handlers)
     types = DebugInfo(built)
     for (name, code), (number, text) in zip(handlers.items(), rows, strict=False):
         # An enum's value is no macro.
-        if number := (number or library.constants.values.get(name, 0)) & 0xFFFFFFFF:
+        if number := (number or constants.get(name, 0)) & 0xFFFFFFFF:
             tags = _SIZE_OF.findall(text.decode(errors="replace")) or structs_taken(code)
             shapes = filter(None, map(types.tagged, dict.fromkeys(tags))) if built else ()
             yield Command(name, number, tuple(shapes)[:_MOST_SHAPES], name in on_the_way)
+
+
+def _compiled(
+    builder: Builder, recipe: Recipe, start: Recipe, handlers: Mapping[str, Mapping[str, str]]
+) -> dict[str, bytes]:
+    """The files themselves are compiled, since they may keep commands and structs to themselves."""
+    texts = {file: f'#include "../{file}"\n{table_of(each)}' for file, each in handlers.items()}
+    key = digest(builder.toolchain, recipe.source.tree_id, recipe.config, texts)
+    with builder.context.cache.entry("ioctls", key) as entry:
+        if not (entry / "done").exists():
+            with builder.objects_folder(start) as objects:
+                units = built_units(objects, [], builder.context.settings.sandbox)
+            with builder.workspace(recipe, start=start) as workspace:
+                for file in texts.keys() & units.keys():
+                    (entry / digest(file)).write_bytes(_object(workspace, units[file], texts[file]))
+            (entry / "done").touch()
+        kept = {file: entry / digest(file) for file in texts}
+        return {file: path.read_bytes() if path.exists() else b"" for file, path in kept.items()}
+
+
+def _object(workspace: Workspace, unit: Unit, text: str) -> bytes:
+    compiler = [word for word in unit.compiler if not word.startswith(("-fsanitize", "-fasan"))]
+    flags = ["-w", "-c", "-gdwarf-4", "-gz=none", "-fno-lto", "-o", "commands.o", "commands.c"]
+    (workspace.build / "commands.c").write_text(text)
+    done = workspace.run([*compiler, *flags])
+    if done.returncode:
+        log.info("the commands do not compile", unit=unit.source, output=done.stderr[:600])
+    return b"" if done.returncode else (workspace.build / "commands.o").read_bytes()

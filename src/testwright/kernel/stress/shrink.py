@@ -68,7 +68,7 @@ def _with_shorter_frames(program: Program) -> Iterator[Program]:
     """Without one of its options, inner headers or payloads."""
     for index, call in enumerate(program.calls):
         for path, node in call.in_frames():
-            if isinstance(node, Group) or (isinstance(node, Data) and len(path) > 3):
+            if isinstance(node, Group | Data):
                 yield program.with_calls(index, call.with_nodes(path))
 
 

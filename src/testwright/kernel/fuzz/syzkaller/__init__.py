@@ -1,0 +1,1 @@
+"""The user's own syzkaller as the engine of a campaign."""
