@@ -20,6 +20,9 @@ def fix(
         list[Path] | None,
         option("--patch", CHANGE, "Try this fix too, by itself on top of head.", "FILE"),
     ] = None,
+    arch: Annotated[
+        str | None, option("--arch", BUILD, "Refuse a finding of another architecture.", "NAME")
+    ] = None,
     sandbox: Annotated[
         SandboxKind | None,
         option("--sandbox", BUILD, "`none` runs the patch's Makefiles unconfined."),
@@ -40,4 +43,4 @@ def fix(
     settings = load_settings(tree, sandbox=sandbox and sandbox.value)
     patches = [*(patch or []), *(more_patches or [])]
     outputs = FixOutputs(json_output=json_output, out=out)
-    raise typer.Exit(run_fix(tree, finding, patches, settings, outputs))
+    raise typer.Exit(run_fix(tree, finding, patches, settings, outputs, arch))

@@ -26,13 +26,18 @@ class FixOutputs(Destination):
 
 
 def run_fix(
-    tree: Path, finding_id: str, patches: Sequence[Path], settings: Settings, outputs: FixOutputs
+    tree: Path,
+    finding_id: str,
+    patches: Sequence[Path],
+    settings: Settings,
+    outputs: FixOutputs,
+    arch: str | None,
 ) -> int:
     from testwright.catalogue.kernel.fix_plan import fix_plan
 
     outputs.validate_paths()
     with open_context(settings) as context:
-        plan = fix_plan(tree, finding_id, patches, context)
+        plan = fix_plan(tree, finding_id, patches, context, arch)
     return REPORTING.start(plan, shlex.join(["testwright", *sys.argv[1:]]), settings, outputs)
 
 

@@ -8,6 +8,7 @@ from testwright.catalogue.kernel import bisect_steps, check_steps
 from testwright.catalogue.kernel import fix_steps as step
 from testwright.catalogue.kernel.steps import Steps, sources_of
 from testwright.catalogue.kernel.subject import require_tools
+from testwright.environments.machine import architecture_named
 from testwright.errors import UsageError
 from testwright.formats.names import shown
 from testwright.kernel.fixes.case import Case, reproducers_of
@@ -26,7 +27,9 @@ _CHECK_STEPS = {
 }
 
 
-def fix_plan(tree: Path, finding_id: str, patches: Sequence[Path], context: Context) -> Plan:
+def fix_plan(
+    tree: Path, finding_id: str, patches: Sequence[Path], context: Context, arch: str | None = None
+) -> Plan:
     """Bad input is refused here, before anything is built."""
     if len(patches) > MOST_PATCHES:
         raise UsageError(
@@ -38,6 +41,11 @@ def fix_plan(tree: Path, finding_id: str, patches: Sequence[Path], context: Cont
         run = store.newest_with_finding(finding_id)
     case = _case_of(run, finding_id, tree, context)
     replay = case.target.replay
+    if arch is not None and architecture_named(arch) != replay.options.architecture:
+        raise UsageError(
+            f"finding {finding_id} was found on {replay.options.architecture}",
+            f"leave --arch out, or name the finding of a check on {architecture_named(arch)}",
+        )
     require_tools(context.settings, replay.options)
     for source in sources_of(run.plan):
         if case.head.tree_id in source.tree_ids:

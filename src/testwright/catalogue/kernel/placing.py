@@ -39,7 +39,8 @@ def pick_architecture(
         missing = [need for need in needs.for_architecture(name) if not need.present()]
         if not missing:
             picked = f"The change is under arch/{load_machine(name).kernel.source_arch}"
-            return name, [f"{picked}, so it is tested on {name}."] * (name != HOST_ARCHITECTURE)
+            worth_saying = name != HOST_ARCHITECTURE and bool(code)
+            return name, [f"{picked}, so it is tested on {name}."] * worth_saying
         if name == names[-1] and architecture.of_files(code):
             cure = needs.install_command(missing)
             return HOST_ARCHITECTURE, [f"To test the change on {name}, run `{cure}`."]

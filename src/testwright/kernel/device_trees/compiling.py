@@ -10,6 +10,7 @@ from pathlib import Path
 from testwright.environments.programs import built_once
 from testwright.environments.sandbox import Sandbox
 from testwright.kernel.build.workspace import BuildFailure
+from testwright.kernel.device_trees.messages import read_messages
 from testwright.kernel.device_trees.sources import PREFIXES, Sources
 from testwright.kernel.source import SourceTree
 from testwright.kernel.source.unpacking import unpack
@@ -48,7 +49,9 @@ def require_blob(context: Context, source: SourceTree, blob: str) -> bytes:
     """Raises `BuildFailure`."""
     compiled = compile_blobs(context, Sources(source), [blob])[blob]
     if compiled.blob is None:
-        raise BuildFailure(compiled.output)
+        errors = [each for each in read_messages(compiled.output) if each.severity == "error"]
+        first = [f"{blob}: error: {each.message}\n" for each in errors[:1]]
+        raise BuildFailure("".join([*first, compiled.output]))
     return compiled.blob
 
 

@@ -84,7 +84,9 @@ def fingerprint(content: bytes) -> Fingerprint:
             end = max(symbol.start + symbol.size for symbol in reader.named[index])
             if end < section["sh_size"]:
                 tail = _Symbol(section.name, _SECTION, index, end, section["sh_size"] - end)
-                companions.setdefault(_SERIAL.sub("", section.name), []).append(reader.digest(tail))
+                owner, *others = reader.named[index]
+                table, name = (companions, section.name) if others else (functions, owner.name)
+                table.setdefault(source_name(name), []).append(reader.digest(tail))
     return Fingerprint(
         *(
             {name: "".join(sorted(digests)) for name, digests in table.items()}
