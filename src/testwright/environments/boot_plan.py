@@ -26,7 +26,7 @@ KVM_DEVICE = Path("/dev/kvm")
 
 # What is left for the kernel's heap and for tests. More makes boots and restores slower.
 _WORKING_MIB = 96
-_LEAST_WORKING_MIB = 40
+_LEAST_WORKING_MIB = 48
 # That is free as well. An image lies at the start of memory, and its guest gets as much on top.
 _BELOW_A_LOADED_KERNEL_MIB = 16
 

@@ -45,6 +45,8 @@ class Board(BaseModel, frozen=True, extra="forbid"):
     kernel_arguments: list[str] = []
     options: list[str] = []
     """What a kernel needs to reach its agent's port."""
+    clock_register: int | None = None
+    """The address of a clock that a snapshot leaves out."""
 
     @property
     def name(self) -> str:
@@ -58,6 +60,8 @@ class Processor(BaseModel, frozen=True, extra="forbid"):
     """What it shows for a processor that waits for an interrupt; or else:"""
     idle_instruction: int = 0
     """The four bytes just before the counter of such a one."""
+    unsaved_features: list[str] = []
+    """Those that a snapshot leaves out, and that a user therefore cannot turn on."""
     takes_nmi: bool = False
     """Without one, the stack of a stuck kernel is read from outside, with these:"""
     counter: str = ""

@@ -53,6 +53,9 @@ def check_platform(architecture: str, platform: Platform) -> None:
             f"{platform.cpu[:80]!r} names no processor",
             f"write MODEL[,FEATURE=VALUE]..., with a model of `{machine.emulator} -cpu help`",
         )
+    for feature in machine.processor.unsaved_features:
+        if re.search(rf"(?i),\+?{feature}(?!=(off|false|no?)\b)", platform.cpu or ""):
+            raise UsageError(f"QEMU cannot restore a guest that has {feature}", "leave it out")
     if platform.cpus is not None and not 1 <= platform.cpus <= MOST_CPUS:
         raise UsageError(
             f"a guest cannot have {platform.cpus} processors", f"give 1 to {MOST_CPUS}"

@@ -12,8 +12,10 @@ from typing import Any
 from testwright import process
 from testwright.environments.boot_plan import BootPlan
 from testwright.environments.channel import Channel
+from testwright.environments.clock_register import ClockRegister
 from testwright.environments.console import Console
 from testwright.environments.monitor import Monitor, MonitorError
+from testwright.environments.platforms import board_of
 from testwright.environments.processors import Processors
 from testwright.environments.qemu_options import command_line, device_options, hardware_options
 from testwright.environments.sandbox import SYSTEM_PATH
@@ -43,6 +45,10 @@ class Qemu:
             control, their_control = map(stack.enter_context, socket.socketpair())
             self._monitor = stack.enter_context(contextlib.closing(Monitor()))
             sockets = {"control": their_control, "agent": self.channel.guest_end}
+            self._clock = None
+            if address := board_of(plan.machine, plan.hardware).clock_register:
+                ours, sockets["clock"] = map(stack.enter_context, socket.socketpair())
+                self._clock = ClockRegister(ours, address, MONITOR_TIMEOUT)
             if debugger:
                 sockets["debugger"] = debugger
             descriptors = {name: end.fileno() for name, end in sockets.items()}
@@ -70,6 +76,8 @@ class Qemu:
                 )
             )
             their_control.close()
+            if self._clock:
+                sockets["clock"].close()
             try:
                 self._monitor.connect(control, MONITOR_TIMEOUT)
             except MonitorError as error:
@@ -122,6 +130,7 @@ class Qemu:
         self.execute("stop")
         self._quietly("savevm pristine")
         self._snapshot.save_memory()
+        self._snapshot.clock = self._clock.read() if self._clock else 0
         self._overwritten = None
         self.events()
 
@@ -136,6 +145,8 @@ class Qemu:
         if self._overwritten is None:  # a loader lies where the kernel does not mind
             self._overwritten = [] if self.plan.machine.loader else self._snapshot.changed_blocks()
         self._snapshot.load_blocks(self._overwritten)
+        if self._clock:
+            self._clock.write(self._snapshot.clock)
         self.console.clear()
         self.events()
 
@@ -225,6 +236,9 @@ def _command(plan: BootPlan, descriptors: dict[str, int], snapshot: Snapshot) ->
             ("-device", f"loader,file={str(plan.kernel).replace(',', ',,')}"),
             ("-device", f"loader,addr={slot},data={plan.kernel_entry},data-len=8"),
         ]
+    if "clock" in descriptors:
+        options.append(("-chardev", f"socket,id=clock,fd={descriptors['clock']}"))
+        options.append(("-object", "qtest,id=clock,chardev=clock,log=none"))
     if "debugger" in descriptors:
         listener = f"fd={descriptors['debugger']},server=on,wait=off,nodelay=on"
         options += [("-chardev", f"socket,id=debugger,{listener}"), ("-gdb", "chardev:debugger")]

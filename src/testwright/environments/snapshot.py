@@ -26,6 +26,8 @@ class Snapshot:
         used = [backend_name(at) for at, each in enumerate(devices) if each.backend == "drive"]
         self.drives = {name: empty_drive() for name in ("state", *used)}
         self.taken = False
+        self.clock = 0
+        """For a `ClockRegister`."""
         self._saved = os.memfd_create("saved-memory")
         self._size = memory_size
         self._runs: list[tuple[int, int, bool]] = []  # start, size, and whether it is all zeros

@@ -37,6 +37,14 @@ def blame(report: Report) -> Blame:
     return Blame(calls, function or coarse or _outer_caller(report), coarse)
 
 
+def without_strangers(report: Report, blamed: Blame) -> Blame:
+    """A call of panic() ends its function, so arm64 and RISC-V name the next one, at offset 0."""
+    calls = [it for it in blamed.calls if it.from_register or it.offset != 0 or not it.size]
+    if report.rule.kind != "panic" or len(calls) == len(blamed.calls):
+        return blamed
+    return Blame(calls, _first(_functions(calls), *_GENERIC), blamed.coarse_function)
+
+
 def racers(report: Report) -> list[str]:
     """The functions on both sides of a data race."""
     sides = (

@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
-from testwright.kernel.crashes.blame import Blame, history, racers
+from testwright.kernel.crashes.blame import Blame, history, racers, without_strangers
 from testwright.kernel.crashes.calls import Call
 from testwright.kernel.crashes.crash import Architecture, Crash, CrashKind
 from testwright.kernel.crashes.reports import Report
@@ -43,6 +43,8 @@ def describe(reports: list[Report], blamed: Blame, injection: Report | None = No
     first = reports[0]
     kind, what = _nature(first)
     file = first.groups.get("file", "").lstrip("./")
+    # Signatures are made of the frames as they were printed, which is how they were released.
+    fine_place, blamed = _fine_place(first, blamed, file), without_strangers(first, blamed)
     place = blamed.function or file
     text = "\n".join(report.text for report in reports).strip("\n").rstrip()
     stack = [(call.symbol, frame) for call in blamed.calls for frame in call.frames()]
@@ -50,7 +52,7 @@ def describe(reports: list[Report], blamed: Blame, injection: Report | None = No
         kind=kind,
         function=blamed.function,
         title=f"{what} in {place}" if place else what,
-        signature=_joined(kind, _variant(first, kind, what), _fine_place(first, blamed, file)),
+        signature=_joined(kind, _variant(first, kind, what), fine_place),
         coarse_signature=_joined(_coarse_nature(first, kind, what), blamed.coarse_function or file),
         frames=[call.function for call in blamed.calls if not call.inlined],
         stack=[frame for _, frame in stack],
