@@ -43,6 +43,7 @@ def examine(settings: Settings) -> list[Diagnosis]:
         *(each for name in architectures()[1:] for each in _architecture(settings, name)),
         *(_package(need, only_for="--llvm") for need in needs.FOR_LLVM),
         *(_package(need, only_for="--gdb") for need in needs.FOR_DEBUGGING),
+        *(_package(need, only_for="kernel scan") for need in needs.FOR_SCANS),
         *(_package(need, only_for="scenes") for need in needs.FOR_DISKS),
     ]
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from testwright import process
 from testwright.environments.sandbox import SYSTEM_PATH, Sandbox
 from testwright.errors import InfrastructureError
+from testwright.kernel import needs
 from testwright.kernel.build.recipe import digest
 from testwright.tool import Context
 
@@ -41,14 +42,13 @@ class Unit:
 
 
 def is_installed() -> bool:
-    return bool(shutil.which("spatch", path=SYSTEM_PATH))
+    return all(need.present() for need in needs.FOR_SCANS)
 
 
 def require() -> None:
     if not is_installed():
-        raise InfrastructureError(
-            "this machine lacks Coccinelle", "run `sudo apt-get install coccinelle`"
-        )
+        cure = f"run `{needs.install_command(needs.FOR_SCANS)}`"
+        raise InfrastructureError("this machine lacks Coccinelle", cure)
 
 
 class Spatch:
