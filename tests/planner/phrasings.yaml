@@ -52,6 +52,8 @@
 "check v6.11..v6.12 in ~/linux": [{kernel_check: {tree: ~/linux, base: v6.11, head: v6.12}}]
 "run a regression check on fix.patch using ~/linux, spending at most 5 minutes": [{kernel_check: {tree: ~/linux, patches: [fix.patch], budget: 300}}]
 "stress-test fix.patch on ~/linux for half an hour": [{kernel_stress: {tree: ~/linux, patches: [fix.patch], budget: 1800}}]
+"fuzz fix.patch in ~/linux for 10 minutes": [{kernel_fuzz: {tree: ~/linux, patches: [fix.patch], budget: 600}}]
+"fuzz fs/pipe.c in ~/linux": [{kernel_fuzz: {tree: ~/linux, targets: [fs/pipe.c]}}]
 "hammer fs/pipe.c in ~/linux for 90s": [{kernel_stress: {tree: ~/linux, targets: [fs/pipe.c], budget: 90}}]
 "How well is lib/sort.c covered in ~/linux?": [{kernel_coverage: {tree: ~/linux, paths: [lib/sort.c]}}]
 "measure test coverage for fs/eventfd.c and fs/pipe.c in ~/linux and fill the gaps": [{kernel_coverage: {tree: ~/linux, paths: [fs/eventfd.c, fs/pipe.c], fill: true}}]

@@ -28,6 +28,7 @@ _CLOSING = r"(?<!\bsay),? (?:please|pls|thanks|thank you|for me|as well)$"
 _ORDER = (
     r"(?:show|list|display|view|tell me|give me|let me|what'?s?|how (?:much|many)|calculate|compute"
     r"|work out|evaluate|multiply|divide|subtract|mark|delete|remind me|don'?t|do not|never|stress"
+    r"|fuzz"
     r"|(?:run|execute) \S+ ?(?:\S+ )?in a|(?:another(?: one)?|one(?: more)?) to"
     r"|(?:complete|remove|rename|(?:tick|check|cross)(?= \w+ off)) (?:it|that)"
     rf"|\w+ (?:all (?:of )?)?(?:my|the) (?:{TODO}s|(?:{TODO} )?list)$"

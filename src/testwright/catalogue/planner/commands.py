@@ -63,7 +63,7 @@ def understand(clause: str, draft: Draft) -> bool:
         given = {"image": literal(match["image"]), "command": _words(match["command"])}
         draft.add("container", given, reasoning)
     elif match := first_of(_IN_GUEST, clause):
-        if starting(r"(?:tests?|checks?|stress|coverage) (?!-)", f"{match['command']} "):
+        if starting(r"(?:tests?|checks?|stress|fuzz|coverage) (?!-)", f"{match['command']} "):
             return False
         reading = read(clause, match["where"] or "")
         if reading.aims:

@@ -11,7 +11,7 @@ from testwright.records.run import Run
 from testwright.records.session import SessionMessage
 
 CHANGE_FIELDS = ("patches", "base", "head", "targets")
-_VERDICT_TOOLS = ("kernel_check", "kernel_stress", "validator")
+_VERDICT_TOOLS = ("kernel_check", "kernel_stress", "kernel_fuzz", "validator")
 Topic = Literal["number", "todo", "file"]
 
 

@@ -8,7 +8,7 @@ from testwright.catalogue.planner.text import NotUnderstood, anywhere, reveal
 
 _AGENTS = ("analyzer", "generator", "validator")
 _SOURCE_FILE = r"\.[ch](?::\w+)?$"
-_SOURCE_FIELDS = {"kernel_stress": "targets", "kernel_coverage": "paths"}
+_SOURCE_FIELDS = {"kernel_stress": "targets", "kernel_fuzz": "targets", "kernel_coverage": "paths"}
 
 
 def understand(clause: str, draft: Draft) -> bool:
@@ -51,9 +51,9 @@ def arguments(reading: Reading, tool: str, draft: Draft) -> dict[str, Any]:
 
 
 def _tools(aims: set[str]) -> tuple[str, ...]:
-    if special := aims & {"stress", "coverage"}:
+    if special := aims & {"stress", "fuzz", "coverage"}:
         # Stressing gives a verdict too, but coverage is no answer to a check.
-        alone = aims == {"coverage"} or aims <= {"stress", "check"}
+        alone = aims == {"coverage"} or aims <= {"stress", "check"} or aims <= {"fuzz", "check"}
         return (f"kernel_{min(special)}",) if alone else ()
     if "agents" in aims or (aims & {"analyze", "generate"} and aims & {"validate", "check"}):
         return _AGENTS

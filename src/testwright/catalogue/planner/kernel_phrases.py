@@ -91,6 +91,7 @@ def _place(reading: Reading, match: re.Match[str]) -> None:
 # The first that fits is taken.
 _PHRASES: tuple[tuple[str, Effect], ...] = (
     (r"(?:(?:run|do) (?:a )?)?(?:stress(?:[- ]?tests?)?|hammer|torture)", _aim("stress")),
+    (r"fuzz(?:[- ]?test)?", _aim("fuzz")),
     (
         r"(?:(?:measure|check|test|get|show(?: me)?|report|run|compute|calculate|give me"
         r"|what(?:'?s| is)) )?"
