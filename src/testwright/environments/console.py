@@ -10,6 +10,7 @@ _PREFIX = r"^(?:\[[^\]\n]*\])* ?"
 PANIC_BEGINS = re.compile(_PREFIX + "Kernel panic - not syncing", re.MULTILINE)
 PANIC_ENDS = re.compile(_PREFIX + r"---\[ end Kernel panic.*\n", re.MULTILINE)
 HALTED = re.compile(_PREFIX + "reboot: (?:System halted|Power down|Power off).*\n", re.MULTILINE)
+LOST_PROCESSOR = re.compile(_PREFIX + r"CPU\d+: failed to come online", re.MULTILINE)
 
 _RECORD = re.compile(rb"^\d+,\d+,(\d+),[^;\n]*;(.*)", re.MULTILINE)
 _ESCAPE = re.compile(rb"\\x([0-9a-f]{2})")

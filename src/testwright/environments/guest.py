@@ -17,7 +17,7 @@ from testwright.environments.boot_plan import (
     plan_boot,
 )
 from testwright.environments.channel import Frame, Port
-from testwright.environments.console import boot_log
+from testwright.environments.console import LOST_PROCESSOR, boot_log
 from testwright.environments.memory_dumps import MemoryDumps
 from testwright.environments.platforms import Hardware
 from testwright.environments.qemu import Qemu
@@ -35,6 +35,8 @@ __all__ = [
     "Hardware",
     "Reply",
 ]
+
+_MOST_BOOTS = 3
 
 
 class BootFailure(SubjectError):
@@ -160,6 +162,15 @@ class Guest(AnyGuest):
             raise BootFailure(str(error), "", "") from None
 
     def _boot(self, plan: BootPlan) -> None:
+        """On a busy host, firmware may lose a processor that it is starting."""
+        for _ in range(_MOST_BOOTS):
+            self._end_qemu()
+            self._boot_once(plan)
+            if not LOST_PROCESSOR.search(self.boot_console):
+                break
+        self._qemu.save()
+
+    def _boot_once(self, plan: BootPlan) -> None:
         self._plan = plan
         self._snapshot = Snapshot(plan.memory_mib * 2**20, plan.hardware.all_devices)
         self._resources.callback(self._snapshot.close)
@@ -175,7 +186,6 @@ class Guest(AnyGuest):
         if "Initramfs unpacking failed" in self.boot_console:
             cause = "the kernel could not unpack the guest's files"
             raise BootFailure(cause, self.boot_console, qemu.registers())
-        qemu.save()
 
     def _dumped(self, console: str, *, lost: bool) -> str:
         wanted = self._hardware.platform.memory_dump
