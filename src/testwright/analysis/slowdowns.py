@@ -38,13 +38,13 @@ def compare(
     comparisons = []
     for (name, effect), p_value in zip(effects.items(), holm(chances), strict=True):
         margin = student.critical(0.025, effect.freedom) * effect.error
-        change, high = _percent(effect.size), _percent(effect.size + margin)
+        change, high = round(_percent(effect.size), 9), _percent(effect.size + margin)
         before, after = base[name].values, head[name].values
         standing: Standing = "same" if high < threshold else "unclear"
-        if p_value < RISK and _percent(abs(effect.size)) >= threshold:
-            if change < 0:
+        if p_value < RISK:
+            if _percent(-effect.size) >= threshold:
                 standing = "faster"
-            elif min(len(before), len(after)) >= FEWEST_FOR_AN_ALARM:
+            elif change >= threshold and min(len(before), len(after)) >= FEWEST_FOR_AN_ALARM:
                 standing = "slower"
         comparisons.append(
             Comparison(
@@ -76,9 +76,9 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return corrected
 
 
-def offset_for(values: Sequence[float]) -> float:
+def offset_for(values: Sequence[float], step: float = 1) -> float:
     """What to add to them all before logarithms are taken: a count can be zero."""
-    return 0 if all(values) else min(filter(None, values), default=1)
+    return 0 if all(values) else min(filter(None, values), default=step)
 
 
 def _are_comparable(base: Series, head: Series) -> bool:
@@ -88,7 +88,7 @@ def _are_comparable(base: Series, head: Series) -> bool:
 
 def _effect(base: Series, head: Series, build_spread: float) -> _Effect:
     """Welch's, on logarithms, with a floor under the error: samples may all be equal."""
-    offset = offset_for(base.values + head.values)
+    offset = offset_for(base.values + head.values, base.resolution or 1)
     means, squared_error, doubt = [], build_spread**2, 0.0
     for series in (base, head):
         logarithms = [math.log(value + offset) for value in series.values]

@@ -155,8 +155,10 @@ class Station:
         times, peaks, held = zip(*filter(None, used), strict=True)
         # The kernel also holds memory for each file that the guest was given.
         contents = digest([each.name for each in self.suite.workloads])[:8]
+        if packed.workload.fixed_work:
+            spent = Series(unit="cpu-ms", values=[sum(times) / 1000])
+            result.series[f"{packed.name}/cpu-time"] = spent
         result.series |= {
-            f"{packed.name}/cpu-time": Series(unit="cpu-ms", values=[sum(times) / 1000]),
             f"{packed.name}/peak-memory": Series(unit="KiB", values=[max(peaks)]),
             f"{packed.name}/kernel-memory": Series(unit="KiB", values=[held[-1]], method=contents),
         }

@@ -50,6 +50,8 @@ class Workload(BaseModel, frozen=True, extra="forbid"):
     """Programs, which are taken from the host if the guest lacks them."""
     options: list[str] = []
     benchmarks: list[Benchmark] = Field([], max_length=100)
+    fixed_work: bool = True
+    """If its benchmarks choose for themselves how much to do, their CPU time says nothing."""
     headers: list[str] = []
     programs: str = ""
     """As for a scene. Each of their calls is timed."""
