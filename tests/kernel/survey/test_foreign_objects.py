@@ -63,7 +63,7 @@ def test_types_have_their_names_and_the_architectures_signs(compile_c):
     signature = DebugInfo(compile_c(SOURCE)).signature("third")
     (_, pair), (name, count) = signature.parameters
     assert (name, count.spelling, signature.result.spelling) == ("count", "unsigned short", "long")
-    members = [(each.name, each.offset) for each in pair.target.members]
+    members = [(each.name, each.bit_offset) for each in pair.target.members]
     assert members == [("sign", 0), ("bits", 8), ("wide", 64)]
     assert not pair.target.members[0].type.signed
 

@@ -28,6 +28,7 @@ from testwright.tool import Context
 
 log = structlog.get_logger()
 _ATTEMPTS_IN_SILENCE = 200
+_MOST_MIRRORS = 6
 _SOURCE_SUFFIXES = (".c", ".S", ".rs")
 
 
@@ -229,10 +230,12 @@ class Builder:
 
     @contextlib.contextmanager
     def _mirror(self, version: str) -> Iterator[Mirror]:
-        # Two, so that base and head link at once. With no sandbox to give both the same path,
-        # objects would not carry over from one to the other.
+        # Two, so that base and head link at once, and more for the cells of a matrix where there
+        # are cores for them. With no sandbox to give all the same path, objects would not carry
+        # over from one to another.
         sandboxed = self.context.settings.sandbox != "none"
-        keys = [f"linux-{version}-{slot}" for slot in range(2 if sandboxed else 1)]
+        slots = min(max(2, len(os.sched_getaffinity(0)) // 2), _MOST_MIRRORS) if sandboxed else 1
+        keys = [f"linux-{version}-{slot}" for slot in range(slots)]
         with contextlib.ExitStack() as stack:
             for attempt in itertools.count():
                 if attempt == _ATTEMPTS_IN_SILENCE:
