@@ -48,7 +48,17 @@ _FIELDS = {
     "--cross-compile": "cross_compile",
     **{
         f"--{name}": name
-        for name in ("base", "head", "config", "defconfig", "arch", "dtb", "module")
+        for name in (
+            "base",
+            "head",
+            "config",
+            "defconfig",
+            "arch",
+            "dtb",
+            "module",
+            "board",
+            "transport",
+        )
     },
 }
 _FLAG = re.compile(rf"(?<!\S)(?:{'|'.join(_FIELDS)})\b")
@@ -123,6 +133,10 @@ def subject_of(given: KernelInput, reach: Reach) -> Iterator[Subject]:
 
 def target_of(given: TargetInput, tree: Path, reach: Reach) -> dict[str, Any]:
     """As fields of a `Subject`."""
+    if given.board:
+        from testwright.environments.boards.choice import file_and_target
+
+        file_and_target(given.board, reach)
     dtb = None
     if given.dtb:
         dtb = reach.locate(tree / given.dtb) if given.dtb.endswith(".dts") else None

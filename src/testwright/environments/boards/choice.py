@@ -9,6 +9,7 @@ from testwright.environments.boards.inventory import describe_board
 from testwright.errors import ForbiddenError, UsageError
 from testwright.records.boards import BoardFacts
 from testwright.records.platform import LabBoard, Transport
+from testwright.records.reach import Reach
 from testwright.tool import Context
 
 _SSH_CONFIG = Path(__file__).with_name("ssh.config")
@@ -17,16 +18,23 @@ _SUFFIXES = (".yaml", ".yml")
 
 def board_called(context: Context, text: str, transport: Transport | None) -> LabBoard:
     """`text` is a name from the setting `labgrid_files`, or `FILE[:TARGET]`."""
+    if place := file_and_target(text, context.reach):
+        entry = _entry_in(context, *place)
+    else:
+        (entry,) = entries_named(context.settings, [text])
+    return LabBoard(environment=entry.file, target=entry.target, transport=transport)
+
+
+def file_and_target(text: str, reach: Reach) -> tuple[Path, str] | None:
+    """None for a name, which is all that a remote caller may give."""
     file, colon, target = text.rpartition(":")
     if not colon or text.endswith(_SUFFIXES):
         file, target = text, ""
     if "/" not in file and not file.endswith(_SUFFIXES):
-        (entry,) = entries_named(context.settings, [text])
-    elif context.reach.remote:
+        return None
+    if reach.remote:
         raise _not_by_file()
-    else:
-        entry = _entry_in(context, context.reach.locate(file), target)
-    return LabBoard(environment=entry.file, target=entry.target, transport=transport)
+    return reach.locate(file), target
 
 
 def addressed(context: Context, board: LabBoard) -> tuple[Context, str]:

@@ -133,6 +133,7 @@ class BoardGuest(AnyGuest):
             if isinstance(error, GuestLost):
                 error.console = self._earlier_console + error.console
             self._failure = error
+            log.info("board lost", cause=error.cause, console=self._wire.console.last_lines())
             raise
 
     def _is_current(self, port: Port) -> bool:

@@ -51,7 +51,7 @@ class SshLine:
             "KexAlgorithms": "curve25519-sha256",
             "LogLevel": "ERROR",
         }
-        command = [program("ssh"), "-F", "none", "-T", "-l", "root", "-p", str(port)]
+        command = [str(program("ssh")), "-F", "none", "-T", "-l", "root", "-p", str(port)]
         command += [f"-o{name}={value}" for name, value in options.items()]
         self._socket, theirs = socket.socketpair()
         self._complaints = tempfile.TemporaryFile()  # noqa: SIM115

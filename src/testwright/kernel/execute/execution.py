@@ -237,7 +237,8 @@ class _Session:
         return self._stack.enter_context(booted(self._builder.context, kernel, self._userland))
 
     def _measure(self, side: Side, work: Callable[[Machine], object]) -> Counts:
-        return self._meters[side].measure(self._machines[side], work)
+        self._machines[side].recover()
+        return self._meters[side].measure(self._machines[side], work, pristine=False)
 
 
 def _lone_reports(machines: Mapping[Side, Machine]) -> dict[Side, Crash]:

@@ -23,7 +23,7 @@ class Meter:
     ) -> Counts:
         """A kernel that dies takes its counters along."""
         if pristine:
-            machine.recover()
+            machine.reset()
         try:
             reset_counters(machine)
             work(machine)
