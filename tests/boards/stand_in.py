@@ -122,7 +122,11 @@ class StandIn:
         if self.architecture == "x86_64":
             options |= {"fragment": str(FRAGMENT), "kernel_arguments": _ARGUMENTS["x86_64"]}
         if self.bootloader == "uboot":
-            drivers["UBootDriver"] = {"prompt": "=> ", "init_commands": ["virtio scan"]}
+            drivers["UBootDriver"] = {
+                "prompt": "=> ",
+                "init_commands": ["virtio scan"],
+                "login_timeout": 0,
+            }
         else:
             options["bootloader"] = self.bootloader
         if self.tftp:

@@ -15,8 +15,11 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="List, check and switch lab boards.", no_args_is_help=True)
 
-Name = Annotated[str, typer.Argument(metavar="BOARD")]
-Names = Annotated[list[str] | None, typer.Argument(metavar="[BOARD]...", help="Else all.")]
+Name = Annotated[str, typer.Argument(metavar="BOARD", help="A name, or FILE[:TARGET].")]
+Names = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="[BOARD]...", help="Names, or FILE[:TARGET]. Else all."),
+]
 
 _NO_BOARDS = "there are no boards", "name labgrid's environment files in the setting labgrid_files"
 _CONSOLE_LINES = 8
@@ -25,10 +28,11 @@ _CONSOLE_LINES = 8
 @app.command("list")
 def list_boards(names: Names = None, json_output: JsonFlag = False) -> None:
     """Show what each board is and can do, without switching any on."""
-    from testwright.environments.boards.inventory import describe_boards
+    from testwright.environments.boards.inventory import describe_board, describe_boards
 
     with _opened() as context:
-        boards = describe_boards(context, names or ())
+        named = [describe_board(*_found(context, name)) for name in names or ()]
+        boards = named or describe_boards(context)
     if boards or json_output:
         _show(boards, json_output)
     else:
@@ -38,16 +42,16 @@ def list_boards(names: Names = None, json_output: JsonFlag = False) -> None:
 @app.command()
 def check(names: Names = None, json_output: JsonFlag = False) -> None:
     """Switch boards on, fetch a file in the bootloader, and switch them off. Exits 1 on a fault."""
-    from testwright.environments.boards.files import all_entries, entries_named
+    from testwright.environments.boards.files import all_entries
     from testwright.environments.boards.upkeep import check_health
     from testwright.errors import UsageError
 
     with _opened() as context:
-        settings = context.settings
-        entries = entries_named(settings, names) if names else all_entries(settings)
-        if not entries:
+        boards = [_found(context, name) for name in names or ()]
+        boards = boards or [(context, entry.name) for entry in all_entries(context.settings)]
+        if not boards:
             raise UsageError(*_NO_BOARDS)
-        results = [check_health(context, entry.name) for entry in entries]
+        results = [check_health(*board) for board in boards]
     if json_output:
         print_json({"boards": [result.model_dump(mode="json") for result in results]})
     for result in () if json_output else results:
@@ -68,6 +72,7 @@ def power(
     from testwright.environments.boards.upkeep import switch
 
     with _opened() as context:
+        context, name = _found(context, name)
         switch(context, name, action)
     state = "off" if action == "off" else "on"
     if json_output:
@@ -82,6 +87,7 @@ def release(name: Name, json_output: JsonFlag = False) -> None:
     from testwright.environments.boards import inventory, upkeep
 
     with _opened() as context:
+        context, name = _found(context, name)
         upkeep.release(context, name)
         boards = inventory.describe_boards(context, [name])
     _show(boards, json_output)
@@ -93,6 +99,7 @@ def restore(name: Name, json_output: JsonFlag = False) -> None:
     from testwright.environments.boards import inventory, upkeep
 
     with _opened() as context:
+        context, name = _found(context, name)
         upkeep.restore(context, name)
         boards = inventory.describe_boards(context, [name])
     _show(boards, json_output)
@@ -107,6 +114,12 @@ def _opened() -> Iterator["Context"]:
     settings = load_settings()
     with open_context(settings) as context:
         yield dataclasses.replace(context, database=Home.of(settings).engine)
+
+
+def _found(context: "Context", text: str) -> tuple["Context", str]:
+    from testwright.environments.boards.choice import addressed, board_called
+
+    return addressed(context, board_called(context, text, None))
 
 
 def _show(boards: Sequence["BoardFacts"], json_output: bool) -> None:

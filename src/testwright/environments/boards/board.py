@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-import structlog
-
 from testwright import process
 from testwright.environments.boards.bootloaders.dialogue import Dialogue
 from testwright.environments.boards.bootloaders.grub import Grub
@@ -46,6 +44,7 @@ class Board:
         self.name = lease.entry.name
         self._rig: Rig | None = None
         self._unread = b""
+        self._switched = False
         self._stack = contextlib.ExitStack()
         self._stack.callback(lease.end)
         self._stack.callback(self._hang_up)
@@ -123,6 +122,7 @@ class Board:
                 if not rig.read(0):
                     break
             rig.ask("power", action)
+            self._switched = True
 
     def leave_as_it_is(self) -> None:
         """Do not switch it off at the end."""
@@ -205,11 +205,10 @@ class Board:
             raise
 
     def _clear(self) -> None:
-        with contextlib.suppress(LeaseLost):  # then the files are the next holder's
-            self.require_held()
+        if self._lease.held:  # else the files are the next holder's
             self._delivery.clear()
 
     def _hang_up(self) -> None:
         rig, self._rig = self._rig, None
-        if rig and not rig.close():
-            structlog.get_logger().warning("the board may still be on", board=self.name)
+        if rig and not rig.close() and self._switched and self._lease.held:
+            self._context.progress(f"{self.name} could not be switched off")

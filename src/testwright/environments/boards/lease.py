@@ -36,8 +36,12 @@ class Lease:
         token = store.acquire(entry.name, holder, seconds, even_quarantined=even_quarantined)
         return cls(store, entry, token, seconds, began) if token else None
 
+    @property
+    def held(self) -> bool:
+        return leash.now() < self._deadline
+
     def require_held(self) -> None:
-        if leash.now() >= self._deadline:
+        if not self.held:
             raise LeaseLost(
                 f"the lease on {self.entry.name} has run out or was released", "run it again"
             )
@@ -51,22 +55,22 @@ class Lease:
 
     def end(self) -> None:
         self._ended.set()
-        held = leash.now() < self._deadline
-        self._deadline = 0
+        with self._lock:
+            held, self._deadline = self.held, 0
         # One that was lost has not switched the board off, and stays on record as abandoned.
         with contextlib.suppress(sa.exc.DBAPIError):
             if held:
                 self.store.release(self.entry.name, self.token)
 
     def _keep(self) -> None:
-        while not self._ended.wait(self._seconds / _RENEWALS) and leash.now() < self._deadline:
+        while not self._ended.wait(self._seconds / _RENEWALS) and self.held:
             began = leash.now()
             try:
                 renewed = self.store.renew(self.entry.name, self.token, self._seconds)
             except sa.exc.DBAPIError:  # the database may be back in time
                 continue
             with self._lock:
-                held = renewed and leash.now() < self._deadline
+                held = renewed and self.held
                 self._deadline = began + self._seconds * _SAFE_PART if held else 0
                 if self._rig and held:
                     self._rig.extend(self._deadline)

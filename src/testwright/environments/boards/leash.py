@@ -25,7 +25,7 @@ class Leash:
     def __init__(self, line: socket.socket) -> None:
         self._line = line
         self._lock = threading.Lock()
-        (self._deadline,) = _DEADLINE.unpack(line.recv(_DEADLINE.size))
+        self._deadline: float = _DEADLINE.unpack(line.recv(_DEADLINE.size))[0]
 
     def is_slack(self) -> bool:
         with self._lock, contextlib.suppress(OSError):

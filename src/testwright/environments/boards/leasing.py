@@ -82,6 +82,8 @@ def _wait_for(
             if not isinstance(refusals[entry.name], BoardBusy):
                 del next_try[entry]
         reasons = "; ".join(map(str, refusals.values()))
+        if not next_try and len(entries) == 1:
+            raise refusals[entries[0].name]
         if not next_try:
             mistaken = all(isinstance(each, UsageError) for each in refusals.values())
             raise (UsageError if mistaken else BoardError)(reasons)

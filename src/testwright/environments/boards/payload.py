@@ -11,6 +11,7 @@ from pathlib import Path
 
 from elftools.common.exceptions import ELFError
 from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import NoteSection
 
 from testwright.environments import cpio
 from testwright.environments.boards.wiring import Wiring
@@ -102,6 +103,7 @@ def build_id_of(vmlinux: Path) -> str:
     try:
         with vmlinux.open("rb") as stream:
             for section in ELFFile(stream).iter_sections("SHT_NOTE"):
+                assert isinstance(section, NoteSection)
                 for note in section.iter_notes():
                     if note["n_name"] == "GNU" and note["n_type"] == "NT_GNU_BUILD_ID":
                         return str(note["n_desc"])

@@ -35,18 +35,21 @@ class Rig:
                 raise ImportError("labgrid")
         kinds = socket.SOCK_SEQPACKET, socket.SOCK_STREAM, socket.SOCK_SEQPACKET
         ours, theirs = zip(*(socket.socketpair(type=kind) for kind in kinds), strict=True)
-        self._control, self._console, self._leash = ours
+        self._control: socket.socket = ours[0]
+        self._console: socket.socket = ours[1]
+        self._leash: socket.socket = ours[2]
         self._console.settimeout(ANSWER_SECONDS)
         self._lock = threading.Lock()
         self._stuck = self._cut_off = False
+        self._owed = ""
         self.extend(deadline)
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         descriptors = [each.fileno() for each in theirs]
         # -P: the current folder may be the subject's tree, which must not supply modules.
-        command = [sys.executable, "-P", "-m", f"{__package__}.driving", entry.file, entry.target]
+        command = [sys.executable, "-P", "-m", f"{__package__}.driving"]
         # Not a `process.Child`: after a cancel or a kill it still has to switch the board off.
         self._process = subprocess.Popen(
-            [*command, alias, *map(str, descriptors)],
+            [*command, entry.file, entry.target, alias, *map(str, descriptors)],
             cwd=entry.file.parent,
             stdin=subprocess.DEVNULL,
             stdout=self._log,
@@ -66,15 +69,14 @@ class Rig:
 
     def ask(self, request: str, *arguments: str, seconds: float = ANSWER_SECONDS) -> Any:
         with self._lock:
+            if self._owed:  # to a request that was cancelled
+                self._await_answer(seconds)
+                with contextlib.suppress(BoardError, UsageError):
+                    self._answer()
             with contextlib.suppress(OSError):  # then its last words say why
                 self._control.send(json.dumps([request, *arguments]).encode())
-            end = leash.now() + seconds
-            while not select.select([self._control], [], [], _POLL_SECONDS)[0]:
-                process.raise_if_interrupted()
-                if leash.now() > end:
-                    self._stuck = True
-                    asked = " ".join([request, *arguments])
-                    raise BoardError(f"labgrid did not finish `{asked}` within {seconds:g} s")
+            self._owed = " ".join([request, *arguments])
+            self._await_answer(seconds)
             return self._answer()
 
     def fileno(self) -> int:
@@ -114,6 +116,15 @@ class Rig:
             for each in (self._control, self._console, self._leash, self._log):
                 each.close()
         return self._process.returncode == 0
+
+    def _await_answer(self, seconds: float) -> None:
+        end = leash.now() + seconds
+        while not select.select([self._control], [], [], _POLL_SECONDS)[0]:
+            process.raise_if_interrupted()
+            if leash.now() > end:
+                self._stuck = True
+                raise BoardError(f"labgrid did not finish `{self._owed}` within {seconds:g} s")
+        self._owed = ""
 
     def _answer(self) -> Any:
         message = b""

@@ -36,7 +36,6 @@ class Server:
     def __init__(self, drivers: Any, control: socket.socket, console: socket.socket) -> None:
         self._drivers, self._control, self._console = drivers, control, console
         self._unread = bytearray()
-        self.switch_off = True
 
     def serve(self, leash: Leash) -> None:
         """Until the holder hangs up, or dies."""
@@ -68,10 +67,7 @@ class Server:
         if request == "power":
             self._unread.clear()
         try:
-            if request == "leave":
-                self.switch_off, value = False, None
-            else:
-                value = getattr(self._drivers, request)(*arguments)
+            value = getattr(self._drivers, request)(*arguments)
         except Exception as error:
             _tell(self._control, error)
         else:
@@ -95,13 +91,12 @@ def main(file: str, role: str, alias: str, *descriptors: str) -> int:
 
     try:
         drivers = Drivers(file, role, alias)
-        server = Server(drivers, control, console)
         try:
-            server.serve(leash)
+            Server(drivers, control, console).serve(leash)
         except Exception as error:
             _tell(control, error)
         console.close()
-        drivers.close(switch_off=server.switch_off)
+        drivers.close()
     except Exception as error:
         _tell(control, error)
         return 1

@@ -29,6 +29,7 @@ class Drivers:
         self._place: Place | None = None
         self._power: Any = None
         self._console: Any = None
+        self._switch_off = True
         try:
             self._environment = Environment(file)
             self._config = self._environment.config
@@ -103,9 +104,12 @@ class Drivers:
         if self._place and self._place.taken_away:
             raise LeaseLost("its place was taken away at the coordinator")
 
-    def close(self, *, switch_off: bool) -> None:
+    def leave(self) -> None:
+        self._switch_off = False
+
+    def close(self) -> None:
         try:
-            if self._power and switch_off:
+            if self._power and self._switch_off:
                 self.power("off")
         finally:
             if self._place:
