@@ -50,7 +50,7 @@ def choose(scenes: Sequence[Scene], files: Collection[str]) -> list[Scene]:
 def files_for(given: Sequence[Path], files: Iterable[str]) -> list[str]:
     """Those that the patterns of one of the given scenes match."""
     patterns = [_read(path).files for path in given]
-    return sorted(file for file in files if any(_matches(file, each) for each in patterns))
+    return sorted(file for file in files if any(matches(file, each) for each in patterns))
 
 
 def options_of(scenes: Iterable[Scene]) -> list[str]:
