@@ -1,9 +1,9 @@
 """Measures `kernel scan`.
 
-Usage: scan.py alarms TREE (tuning|published) [LINES] [--list] [--tree-rules]
+Usage: scan.py alarms TREE (tuning|published) [LINES] [--list]
        scan.py seeded TREE
 
-`alarms` counts what each rule flags in about LINES lines of untouched C files. The two samples are
+`alarms` counts what each own rule flags in about LINES lines of untouched C files. The two samples are
 drawn with one seed and share no file. Rules may be tuned on `tuning` alone.
 `seeded` plants each bug of scan_bugs.toml by itself, and says which rule finds it.
 """
@@ -41,9 +41,7 @@ def sample(source, name, lines):
 
 def alarms(scanner, source, given):
     rules = rulebook.own_rules()
-    if given.tree_rules:
-        rules = scanner.usable(rulebook.rules_in(source))[0]
-    counts = Counter(dict.fromkeys([] if given.tree_rules else rulebook.remedies(), 0))
+    counts = Counter(dict.fromkeys(rulebook.remedies(), 0))
     totals = Counter()
     for file in sample(source, given.sample, given.lines):
         outcomes = scanner.scan(file, rules)
@@ -86,7 +84,6 @@ def main():
     parser.add_argument("sample", nargs="?", choices=SAMPLES, default="published")
     parser.add_argument("lines", nargs="?", type=int, default=300_000)
     parser.add_argument("--list", action="store_true")
-    parser.add_argument("--tree-rules", action="store_true")
     given = parser.parse_args()
     meter.adopt_orphans()
     with (

@@ -8,9 +8,10 @@ from testwright.kernel.scan.sites import Alarm, Place
 
 # These look at a pointer's value alone.
 _HARMLESS = re.compile(r"(?i).*(print|dbg|debug|log|trace|warn|err|info|likely|assert).*")
-_RULES = {"freed": "freed", "handed-over": "handed-over", "put": "after-put", "named": "named"}
+_COUNTS_DOWN = re.compile(r"put|_dec|free")
+_UNLINKS = re.compile(r"h?list_(del|move)|swap")
+_RULES = {"freed": "freed", "handed-over": "handed-over", "put": "after-put"}
 _ENDINGS = {
-    "named": "freed it",
     "freed": "freed it",
     "handed-over": "took it over",
     "put": "dropped its reference",
@@ -20,13 +21,15 @@ _ENDINGS = {
 def alarms_at(place: Place) -> Iterator[Alarm]:
     site, facts = place.site, place.site.fields
     pointer, how = shown(site.words("pointer")), facts.get("how", "")
+    if how == "put" and not _drops_a_reference(facts["by"], place):
+        return
     if site.kind == "managed":
         message = f"{pointer} is freed, and will be again, since {facts['by']}() allocated it"
         yield Alarm("double-free/managed", site.line, message, "free")
-    elif site.kind == "walk" and how in ("freed", "named"):
+    elif site.kind == "walk" and how == "freed":
         message = f"{facts['loop']}() reads {pointer} again after {facts['by']}() has freed it"
         yield Alarm("use-after-free/list-walk", site.line, message, "read")
-    elif site.kind == "listed" and facts["by"].startswith(("kfree", "kvfree", "kmem_cache_free")):
+    elif site.kind == "listed" and how == "freed" and not _ever_unlinks(place):
         message = f"{pointer} is freed while it is still on a list"
         yield Alarm("use-after-free/still-listed", site.line, message)
     elif site.kind in ("twice", "touched", "passed"):
@@ -43,3 +46,16 @@ def alarms_at(place: Place) -> Iterator[Alarm]:
                 f"{pointer} is used {ended}",
                 "write" if stores else "read" if site.kind == "touched" else "unknown",
             )
+
+
+def _drops_a_reference(name: str, place: Place) -> bool:
+    """As far as can be told. KVM's `put` is the opposite of its `load`."""
+    bodies = [each.code for each in place.outline.functions if each.name == name]
+    return "vcpu" not in name and all(
+        _COUNTS_DOWN.search(body.partition("{")[2]) for body in bodies
+    )
+
+
+def _ever_unlinks(place: Place) -> bool:
+    """Then a flag, which a path knows nothing of, usually decides."""
+    return any(_UNLINKS.match(word) for step in place.before for word in step.words)

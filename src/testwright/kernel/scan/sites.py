@@ -34,6 +34,7 @@ class Place(NamedTuple):
     """A site within its function."""
 
     site: Site
+    outline: Outline
     function: Definition
     step: Step
     amounts: Amounts
@@ -55,7 +56,7 @@ def places_of(sites: Iterable[Site], outline: Outline, headers: Iterable[str]) -
             if site.kind == "type":
                 known.note_type(site.words("expression"), site.words("type"))
             else:
-                places.append(Place(site, function, step, known))
+                places.append(Place(site, outline, function, step, known))
     return places
 
 

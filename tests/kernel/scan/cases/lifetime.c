@@ -199,3 +199,52 @@ void managed_rightly(struct device *device)
 
 	devm_kfree(device, name);
 }
+
+void put_on_both_paths(struct file *file)
+{
+	if (prepare(file))
+		fput(file);
+	fput(file); /* double-free/put-twice */
+}
+
+void put_once_for_each_get(struct file *file)
+{
+	fput(file);
+	file = fget(0);
+	fput(file);
+}
+
+int listed_too_early(struct item *item, struct list_head *all)
+{
+	list_add(&item->link, all);
+	if (start(item))
+		kfree(item); /* use-after-free/still-listed */
+	return 0;
+}
+
+int taken_off_the_list(struct item *item, struct list_head *all)
+{
+	list_add(&item->link, all);
+	if (start(item)) {
+		list_del(&item->link);
+		kfree(item);
+	}
+	return 0;
+}
+
+static void unit_put(struct unit *unit)
+{
+	save_registers(unit);
+}
+
+int put_that_counts_nothing(struct unit *unit)
+{
+	unit_put(unit);
+	return unit->id;
+}
+
+int put_of_another_file(struct session *session)
+{
+	session_put(session);
+	return session->id; /* use-after-free/after-put */
+}

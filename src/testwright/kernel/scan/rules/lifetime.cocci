@@ -30,9 +30,10 @@ def ending(function, place=None):
     for how, places in ENDS.items():
         if function in places:
             return how if place in (None, places[function]) else None
-    # Others are known only by their names, and count if they take nothing but the object.
-    if place in (None, 0) and re.fullmatch(r"\w+_(k?free|put)|(k?free|put)_\w+", function):
-        return "put" if "put" in function.split("_") else "named"
+    # A name is enough for a put that takes nothing but the object. For a free it is not: most
+    # functions that are called so free only a part.
+    if place in (None, 0) and re.fullmatch(r"\w+_put|put_\w+", function):
+        return "put"
 
 def say(kind, where, **fields):
     fields = {name: str(value) for name, value in fields.items()}

@@ -6,6 +6,24 @@ virtual report
 @initialize:python@
 @@
 import json
+import re
+
+TAKES_A_SIZE = re.compile(r"""(?x) _*(
+    mem(cpy|move|set)(_fromio|_toio|_from_msg)? | copy_(from|to)_(user|sockptr)
+  | str([nls]?cpy|cat|ncpy_from_user) | v?s(c?n)?printf
+  | (devm_|sock_)?(kv?|v)[mz]alloc(_node|_user)? | krealloc | dma_alloc_coherent
+  | \w+(calloc|alloc_array)(_node)? | (array3?|struct|flex_array)_size | size_mul )""")
+
+def takes_a_size(function):
+    return bool(TAKES_A_SIZE.fullmatch(function))
+
+# Inherited positions would do, but cost minutes in a long file.
+seen = set()
+
+def is_new(where):
+    before = len(seen)
+    seen.update((each.line, each.column) for each in where)
+    return len(seen) > before
 
 def say(kind, where, **fields):
     fields = {name: str(value) for name, value in fields.items()}
@@ -26,7 +44,7 @@ p << parsed.p;
 say("parsed", p)
 
 @call@
-identifier f =~ "^_*(mem(cpy|move|set)(_fromio|_toio|_from_msg)?|copy_(from|to)_(user|sockptr)|str([nls]?cpy|cat|ncpy_from_user)|v?s(c?n)?printf|(devm_|sock_)?(kv?|v)[mz]alloc(_node|_user)?|krealloc|dma_alloc_coherent|[a-z_]+(calloc|alloc_array)(_node)?|(array3?|struct|flex_array)_size|size_mul)$";
+identifier f : script:python() { takes_a_size(f) };
 expression list arguments;
 position p;
 @@
@@ -40,8 +58,8 @@ p << call.p;
 say("call", p, function=f, arguments=" , ".join(map(str, arguments)))
 
 @argument@
-identifier call.f;
-position call.p;
+identifier f : script:python() { takes_a_size(f) };
+position p;
 type T;
 T e;
 @@
@@ -50,7 +68,7 @@ f@p(..., <+... e ...+>, ...)
 @script:python@
 e << argument.e;
 T << argument.T;
-p << call.p;
+p << argument.p;
 @@
 say("type", p, expression=e, type=T)
 
@@ -63,6 +81,11 @@ position p;
 |
 sizeof(<+... a[i]@p ...+>)
 )
+
+@script:python@
+p << address.p;
+@@
+is_new(p)
 
 @store@
 expression a, i, value;
@@ -77,11 +100,12 @@ a << store.a;
 i << store.i;
 p << store.p;
 @@
+is_new(p)
 say("store", p, array=a, index=i)
 
 @element@
 expression a, i;
-position p != {address.p, store.p};
+position p;
 @@
 a[i]@p
 
@@ -90,7 +114,8 @@ a << element.a;
 i << element.i;
 p << element.p;
 @@
-say("load", p, array=a, index=i)
+if is_new(p):
+    say("load", p, array=a, index=i)
 
 @array@
 type T;
