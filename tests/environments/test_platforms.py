@@ -178,13 +178,13 @@ def test_a_program_of_the_architecture_goes_before_a_source(foreign, tmp_path, m
 def test_programs_of_another_architecture_are_refused(foreign, tmp_path):
     with pytest.raises(UsageError, match="is for arm64, and the guest is x86_64"):
         require_architecture(foreign, HOST)
-    with pytest.raises(UsageError, match="is for x86_64.*build it with aarch64-linux-gnu-gcc"):
+    with pytest.raises(UsageError, match=r"is for x86_64.*build it with aarch64-linux-gnu-gcc"):
         validate(None, [Copy(BUSYBOX, "/work/program")], ARM64)
     validate(None, [Copy(foreign, "/lib/firmware/program")], HOST)
     with tarfile.open(tmp_path / "root.tar", "w") as root:
         root.add(foreign, "bin/sh")
     validate(tmp_path / "root.tar", [], ARM64)
-    with pytest.raises(UsageError, match="is for arm64.*a root file system of"):
+    with pytest.raises(UsageError, match=r"is for arm64.*a root file system of"):
         validate(tmp_path / "root.tar", [], HOST)
 
 
