@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from boards.lab_helpers import context_for, until
+from boards.lab_helpers import context_for, rewrite, until
 from boards.stand_in import FRAGMENT, StandIn
 
 from testwright.config import Settings
@@ -89,6 +89,17 @@ def test_files_arrive_by_the_other_route_too(tmp_path, bootloader, tftp):
     assert health.healthy, health
 
 
+def test_what_does_not_fit_in_memory_is_not_held_against_the_board(tmp_path):
+    def load_past_the_end(target, _):
+        target["drivers"]["UBootDriver"]["init_commands"].append("setenv kernel_addr_r 0x30000000")
+
+    with StandIn(tmp_path, "uboot") as stand_in:
+        rewrite(stand_in, load_past_the_end)
+        context = context_for(stand_in.environment)
+        assert "do not fit" in check_health(context, "uboot").reason
+    assert store_of(context).find("uboot").failures == 0
+
+
 def test_a_hung_board_is_cycled_and_a_bad_kernel_is_not_its_fault(tmp_path, payload):
     panics = dataclasses.replace(payload, arguments=["initcall_blacklist=populate_rootfs"])
     with StandIn(tmp_path, "uboot") as stand_in:
@@ -98,6 +109,10 @@ def test_a_hung_board_is_cycled_and_a_bad_kernel_is_not_its_fault(tmp_path, payl
                 board.boot(panics)
             assert "Call Trace" in failure.value.console
             assert store_of(context).find("uboot").failures == 0
+            board.boot(payload)
+            shows(board, "and no more")
+            board.write(b"c\n")
+            shows(board, "end Kernel panic")
             board.boot(payload)
             shows(board, "and no more")
 

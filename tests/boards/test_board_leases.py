@@ -21,6 +21,13 @@ from testwright.store.tables import boards
 
 # Long enough for a starved process to renew it.
 SHORT_LEASE = 12
+EXPORTED = ("NetworkSerialPort", "NetworkPowerPort", "TFTPProvider")
+SSH_THAT_STAYS_HERE = """#!/bin/sh
+[ "$1" = -O ] && exit
+for command; do :; done
+echo "$command" >>"$0.log"
+exec sh -c "$command"
+"""
 HOLDER = f"""
 import sys
 from boards.lab_helpers import context_for
@@ -194,9 +201,10 @@ def client(a, tmp_path):
         return process.Child([programs / program, *words], cwd=tmp_path, env=variables, **quiet)
 
     def use_place(target, file):
-        exported = {name: target["resources"].pop(name) for name in list(target["resources"])[:2]}
+        exported = {name: target["resources"].pop(name) for name in EXPORTED}
         (tmp_path / "exporter.yaml").write_text(yaml.safe_dump({"group": exported}))
-        target["resources"] = {"RemotePlace": {"name": "shelf"}, **target["resources"]}
+        target["resources"]["RemotePlace"] = {"name": "shelf"}
+        del target["drivers"]["TFTPProviderDriver"]
         file["options"] = {"coordinator_address": address}
 
     rewrite(a, use_place)
@@ -204,7 +212,7 @@ def client(a, tmp_path):
         until(lambda: client("create").returncode == 0)
         with start("labgrid-exporter", "--hostname", "127.0.0.1", "exporter.yaml") as exporter:
             client("add-match", "*/group/*")
-            until(lambda: client("resources").stdout.count(b"/group/") == 2)
+            until(lambda: client("resources").stdout.count(b"/group/") == len(EXPORTED))
             client.exporter = exporter
             yield client
 
@@ -244,3 +252,15 @@ def test_a_place_that_a_lost_holder_left_acquired_is_taken_over(a, client):
         with leased(context_for(a.environment), ["a"]):
             pass
     assert client("acquire").returncode == 0
+
+
+@pytest.mark.full
+def test_labgrid_takes_files_to_an_exporters_tftp_server(a, client, tmp_path, monkeypatch):
+    (ssh := tmp_path / "programs" / "ssh").parent.mkdir()
+    ssh.write_text(SSH_THAT_STAYS_HERE)
+    ssh.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{ssh.parent}:{os.environ['PATH']}")
+    a.dead = False
+    health = upkeep.check_health(context_for(a.environment), "a")
+    assert health.healthy, health
+    assert "ln -sfn" in ssh.with_suffix(".log").read_text()

@@ -1,6 +1,7 @@
 """What the dialogues with all bootloaders share."""
 
 import abc
+import re
 from pathlib import Path
 
 from testwright.environments.boards.delivery import Delivery
@@ -8,8 +9,10 @@ from testwright.environments.boards.errors import BoardError
 from testwright.environments.boards.leash import now
 from testwright.environments.boards.terminal import Terminal
 from testwright.environments.boards.wiring import Wiring
+from testwright.errors import UsageError
 
 _KEY_SECONDS = 0.25
+_NO_ROOM = re.compile("overwrite reserved memory|out of memory|can(?:not|'t) allocate")
 
 
 class Dialogue(abc.ABC):
@@ -66,6 +69,15 @@ class Dialogue(abc.ABC):
         last = terminal.last_line()
         ending = f"the console ends in {last!r}" if last else "the console is silent"
         raise BoardError(f"no prompt of {self.title} came within {self.seconds:g} s; {ending}")
+
+    def failure(self, complaint: str) -> BoardError | UsageError:
+        """No board may be quarantined for what is too large for it."""
+        if _NO_ROOM.search(complaint):
+            return UsageError(
+                f"the files do not fit in the board's memory: {complaint}",
+                "copy less, or turn KASAN off with --fragment",
+            )
+        return BoardError(complaint)
 
     def enter(self, command: str) -> None:
         self.terminal.enter(command, self.erase)

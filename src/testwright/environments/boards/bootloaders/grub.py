@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from testwright.environments.boards.bootloaders.dialogue import Dialogue
-from testwright.environments.boards.errors import BoardError, KernelDidNotBoot
+from testwright.environments.boards.errors import KernelDidNotBoot
 
 _COMMANDS = {"kernel": "linux", "initramfs": "initrd", "dtb": "devicetree"}
 _BAD_IMAGE = re.compile(r"magic number|too old|too many setup sectors|plain image|doesn't support")
@@ -33,7 +33,7 @@ class Grub(Dialogue):
         if error := re.search(r"error: (.*)", said):
             if _BAD_IMAGE.search(error[1]):
                 raise KernelDidNotBoot(f"GRUB refuses it: {error[1].strip()}", said)
-            raise BoardError(f"GRUB cannot load the files: {error[1].strip()}")
+            raise self.failure(f"GRUB cannot load the files: {error[1].strip()}")
 
     def start(self) -> None:
         self.enter("boot")

@@ -99,7 +99,7 @@ class UBoot(Dialogue):
         terminal.require(self.prompt, self.seconds, "U-Boot's prompt did not come back")
         if check and status[1] != "0":
             words = " ".join(" ".join(said.strip().splitlines()[-2:]).split())[-200:]
-            raise BoardError(f"`{command}` failed in U-Boot: {words}")
+            raise self.failure(f"`{command}` failed in U-Boot: {words}")
         return said
 
 

@@ -9,6 +9,7 @@ import pexpect
 from labgrid import Environment, target_factory
 from labgrid.driver import TFTPProviderDriver
 from labgrid.exceptions import NoDriverFoundError, NoResourceFoundError
+from labgrid.util.ssh import sshmanager
 from pydantic import ValidationError
 
 from testwright.environments.boards.driving.complaints import described
@@ -115,6 +116,7 @@ class Drivers:
             if self._place:
                 self._place.release()
             self._environment.cleanup()
+            sshmanager.close_all()
 
     def _reach(self, power: Any) -> Any:
         with _blaming("power switch"):
