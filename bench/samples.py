@@ -4,11 +4,13 @@ Usage: samples.py TREE FOLDER [NAME]... [--FLAG=VALUE]...
 
 A truth is a verdict, or `good` (pass), `build` (regression), `bad` (a finding) or `unreached`
 (anything but pass). A failing finding is right only if its replay fails on head and passes on
-the base. For a folder with no truth.tsv, it prints what each check said.
+the base. A folder named configs is for `kernel configs`, whose replays need only fail again.
+For a folder with no truth.tsv, it prints what each check said.
 """
 
 import csv
 import json
+import shlex
 import subprocess
 import sys
 import time
@@ -38,6 +40,8 @@ def truths(folder):
 
 
 def replays(tree, finding):
+    if " kernel configs " in finding["replay"]:
+        return kernel(*shlex.split(finding["replay"])[2:]).returncode == 1
     replay = ["run", tree, "--finding", finding["id"], "--on"]
     return kernel(*replay, "head").returncode in (1, 125) and not kernel(*replay, "base").returncode
 
@@ -45,12 +49,13 @@ def replays(tree, finding):
 def main(tree, folder, *words):
     flags = [word for word in words if word.startswith("--")]
     names = set(words).difference(flags)
+    command = "configs" if Path(folder).name == "configs" else "check"
     wrong = 0
     for patch, truth in truths(folder).items():
         if names and patch.stem not in names:
             continue
         started = time.monotonic()
-        done = kernel("check", tree, "--patch", patch, "--json", *flags)
+        done = kernel(command, tree, "--patch", patch, "--json", *flags)
         took = f"{time.monotonic() - started:.0f} s"
         result = json.loads(done.stdout or "{}")
         verdict = result.get("verdict", "refused")

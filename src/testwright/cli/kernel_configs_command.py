@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from testwright.cli.display import JsonFlag
 from testwright.cli.kernel_command import kernel_command
-from testwright.cli.kernel_options import REPORT, Html, Junit, Markdown, MorePatches, option
+from testwright.cli.kernel_options import REPORT, Html, Junit, Markdown, MorePatches, Sarif, option
 
 if TYPE_CHECKING:
     from testwright.cli.kernel_flags import KernelFlags
@@ -60,6 +60,7 @@ def configs(
     junit: Junit = None,
     markdown: Markdown = None,
     html: Html = None,
+    sarif: Sarif = None,
     json_output: JsonFlag = False,
 ) -> int:
     """Build and boot a change in many configurations, and name the options that break it.
@@ -72,7 +73,9 @@ def configs(
     from testwright.kernel.configs.choosing import Request
 
     flags = flags.plus(more_patches or [], [])
-    outputs = Outputs(json_output=json_output, junit=junit, markdown=markdown, html=html)
+    outputs = Outputs(
+        json_output=json_output, junit=junit, markdown=markdown, html=html, sarif=sarif
+    )
     kinds = [each.value for each in kind or []]
     request = Request.model_validate(
         {

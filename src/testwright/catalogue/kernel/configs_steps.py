@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from pydantic_core import to_jsonable_python
 
 from testwright import process
@@ -68,6 +68,7 @@ class Try(Job):
     candidate: Candidate
     budget: float | None
     spent: float
+    blamed: list[str] = Field(default_factory=list)
 
 
 class Judge(TryAll):
@@ -119,11 +120,13 @@ def _try_all(job: TryAll, context: Context) -> Plan:
     """The first goes alone, since the others start from its objects."""
     cores = context.settings.jobs or len(os.sched_getaffinity(0))
     lanes = 2 if cores >= _CORES_FOR_TWO and not job.userland.platform.board else 1
-    shared = {"options": job.options, "project": job.project, "setting": _setting(job)}
-    steps = []
+    shared = job.model_dump(include={"options", "project", "budget"}) | {"setting": _setting(job)}
+    steps: list[Step] = []
     for number, candidate in enumerate(job.chosen.choice.candidates, 1):
-        before = output_of(max(1, number - lanes), "seconds") if steps else job.chosen.seconds
-        inputs = {**shared, "candidate": candidate, "budget": job.budget, "spent": before}
+        inputs = {**shared, "candidate": candidate, "spent": job.chosen.seconds}
+        if steps:
+            before = max(1, number - lanes)
+            inputs |= {"spent": output_of(before, "seconds"), "blamed": output_of(before, "blamed")}
         steps.append(_step(number, TRY, inputs, f"Try the configuration {candidate.name}."))
     trials = [output_of(step.step_number) for step in steps]
     steps.append(_step(len(steps) + 1, JUDGE, {**dict(job), "trials": trials}, JUDGE.description))
@@ -151,7 +154,7 @@ def _within(budget: float | None, spent: float, work: Callable[[], None]) -> flo
 
 
 def _try(builder: Builder, job: Try) -> Trial:
-    trial = Trial(candidate=job.candidate)
+    trial = Trial(candidate=job.candidate, blamed=job.blamed)
     trial.seconds = _within(job.budget, job.spent, lambda: Bench(builder, job.setting).run(trial))
     return trial.model_copy(deep=True)
 
@@ -160,11 +163,11 @@ def _judge(builder: Builder, job: Judge) -> CheckResult:
     context, chosen, trials = builder.context, job.chosen, job.trials
     bench, notes = Bench(builder, _setting(job)), list(job.notes)
     causes: dict[str, Cause] = {}
-    problems = [each for each in verdict.first_sightings(trials) if each[0].stage != "configure"]
+    problems = [each for each in verdict.first_sightings(trials) if each.stage != "configure"]
 
     def narrow() -> None:
-        for problem, trial in problems[:_MOST_NARROWED]:
-            if cause := Narrower(bench, problem, trial, trials).cause():
+        for problem in problems[:_MOST_NARROWED]:
+            if cause := Narrower(bench, problem, trials).cause():
                 causes[problem.finding.id] = cause
 
     spent = _within(job.budget, max((each.seconds for each in trials), default=0), narrow)

@@ -9,8 +9,7 @@ from testwright.analysis.narrowing import narrow
 from testwright.kernel.configs.choosing import Candidate
 from testwright.kernel.configs.settling import Config, lacking, wishes_for
 from testwright.kernel.configs.trial import Bench, Problem, Trial
-from testwright.kernel.options.outlook import BlockedError
-from testwright.kernel.options.resolution import foresee
+from testwright.kernel.options import holds
 
 Item = TypeVar("Item")
 
@@ -22,7 +21,7 @@ _MOST_DIFFERENCES_LINKED = 64
 
 class Cause(BaseModel):
     values: Config
-    against: str
+    against: str = ""
     """The configuration that works, and fails once it has the values."""
 
 
@@ -42,27 +41,48 @@ def smallest_set(items: Sequence[Item], shows: Callable[[list[Item]], bool]) -> 
     return None
 
 
+def _blank(name: str) -> Trial:
+    return Trial(candidate=Candidate(name=name, kind="pairwise", whole=False))
+
+
 class Narrower:
-    def __init__(self, bench: Bench, problem: Problem, failing: Trial, trials: list[Trial]) -> None:
-        self._bench, self._problem, self._failing = bench, problem, failing
-        self._settler = bench.head
+    def __init__(self, bench: Bench, problem: Problem, trials: list[Trial]) -> None:
+        self._bench, self._problem, self._settler = bench, problem, bench.head
+        self._failing = _blank(next(t.candidate.name for t in trials if problem in t.problems))
+        self._failing.config = problem.config
+        config = self._config(self._failing)
+        self._failing.values = {name: config.get(name, "n") for name in bench.setting.varied}
         self.working = list(filter(self._works, trials))
 
     def cause(self) -> Cause | None:
+        guards = self._guards()
         if not self.working and not self._find_one_that_works():
-            return None
-        return self._among_the_varied() or self._among_all()
+            return Cause(values=guards) if guards else None
+        if cause := self._among_the_varied() or self._among_all():
+            cause.values = guards | cause.values
+        return cause
+
+    def _guards(self) -> Config:
+        """Those that no trial varies, since the preprocessor would then drop the whole change."""
+        scope, config = self._bench.setting.scope, self._config(self._failing)
+        values = {name: config.get(name, "n") for part in scope.parts for name in part.guards}
+        return {
+            name: value
+            for name, value in values.items()
+            if not holds(scope.wanted, config | {name: "y" if value == "n" else "n"})
+        }
 
     def _works(self, trial: Trial) -> bool:
         unseen = self._problem.finding.id not in trial.shown
         return unseen and bool(trial.parts) and trial.got_through(self._problem.stage)
 
     def _config(self, trial: Trial) -> Config:
-        assert trial.config
-        return self._settler.stored(trial.config)
+        key = (trial.got_through("boot") and trial.config_to_boot) or trial.config
+        assert key
+        return self._settler.stored(key)
 
     def _try(self, config: Config, name: str) -> Trial:
-        trial = Trial(candidate=Candidate(name=name, kind="pairwise", whole=False))
+        trial = _blank(name)
         self._bench.carry_out(trial, config, self._problem.stage, blame=False)
         return trial
 
@@ -107,11 +127,8 @@ class Narrower:
 
     def _upheaval(self, start: Trial, values: Config) -> float:
         """How many options change with these. Of A and a B that depends on it, B says more."""
-        try:
-            state = self._settler.forecast(self._config(start))
-            return len(foresee(state, " && ".join(wishes_for(values)), [], {}).changed)
-        except BlockedError:
-            return float("inf")
+        state = self._settler.foresee(self._config(start), " && ".join(wishes_for(values)))
+        return len(state.changed) if state else float("inf")
 
     def _among_all(self) -> Cause | None:
         start = self._nearest()

@@ -18,7 +18,7 @@ from testwright.kernel.options.resolution import foresee
 from testwright.records.configs import Dependency, Kind
 
 KINDS: tuple[Kind, ...] = ("minimal", "pairwise", "default", "maximal", "random")
-_SMALL_KINDS = ("minimal", "pairwise")
+_SMALL_KINDS: tuple[Kind, ...] = ("minimal", "pairwise")
 _MOST_VARIED = 4
 _MOST_SUSPECTS = 12
 _MOST_CONDITIONS = 30
@@ -87,7 +87,7 @@ def choose(settler: Settler, scope: Scope, suspects: Sequence[Suspect], request:
     files = [each for file, each in scope.units.items() if file in scope.files]
     wishes = list(dict.fromkeys([*files[:_MOST_CONDITIONS], scope.wanted]))
     options = settler.builder.options
-    own = ["default"] if options.config or options.defconfig else []
+    own: list[Kind] = ["default"] if options.config or options.defconfig else []
     for kind in kinds:
         whole = not request.objects_only and kind in (request.kinds or [*_SMALL_KINDS, *own])
         make = functools.partial(Candidate, kind=kind, whole=whole)

@@ -54,31 +54,31 @@ def _clash(settler: Settler, start: Config, merged: Config, wanted: Config, name
     if not option or not _fits(option, wanted[name]):
         clash.obstacle = "no other option can change that"
         return clash
-    # It comes first, so the others give way if they must.
-    resolution = settler.satisfy(merged, wishes_for(first | wanted))
+    # It comes first, so those that survive give way if they must.
+    survivors = {each: value for each, value in wanted.items() if merged.get(each, "n") == value}
+    (wish,) = wishes_for(first)
+    resolution = settler.satisfy(merged, [wish, *wishes_for(survivors)])
     if lacking(resolution.config, first):
-        clash.obstacle = resolution.refused.get(wishes_for(first)[0], "conf did not keep it")
+        clash.obstacle = resolution.refused.get(wish, "conf did not keep it")
         return clash
-    given_up = lacking(resolution.config, wanted)
-    kept = {each: value for each, value in wanted.items() if each not in given_up}
+    lost = lacking(resolution.config, wanted)
+    kept = {each: value for each, value in wanted.items() if each not in lost}
     needed = {each: value for each, value in resolution.assigned.items() if each not in kept}
     # Most answers of n only decline prompts that appear, and a user can leave those alone.
-    fewer = lacking(merged, needed)
-    for proposal in (fewer, needed, lacking(start, resolution.config)):
+    for proposal in (lacking(merged, needed), needed, lacking(start, resolution.config)):
         # Just what the user is told to do, and nothing that the search had set on its way.
-        if not lacking(settler.settle(start | kept | proposal), kept):
+        if not lacking(settler.with_values(start, proposal | kept), kept):
             clash.resolved_by = settings(proposal)
             break
     else:
         clash.obstacle = "conf did not keep it"
         return clash
-    # What cannot hold in any case is not lost for this one's sake.
-    rivals = {
-        each: value
-        for each, value in given_up.items()
-        if not lacking(settler.satisfy(merged, wishes_for({each: value})).config, {each: value})
-    }
-    clash.gives_up = settings(rivals)
+    clash.gives_up = [
+        f"CONFIG_{other}"
+        for other in wishes_for(lost)
+        if other in wishes_for(survivors)
+        or (settler.foresee(merged, other) and not settler.foresee(merged, f"{wish} && {other}"))
+    ]
     return clash
 
 
@@ -113,7 +113,9 @@ def cause_of(kconfig: Kconfig, config: Config, wanted: Config, name: str) -> str
     if option.visibility == Or(()):
         possible = [entry.name for entry, _ in option.selected_by]
         if possible and level:
-            return f"it has no prompt, and must be selected, as by {', '.join(possible[:_MOST_NAMED])}"
+            return (
+                f"it has no prompt, and must be selected, as by {', '.join(possible[:_MOST_NAMED])}"
+            )
         return "it has no prompt, so its default decides"
     if any(entry.probes_toolchain for entry in option.entries):
         return "it depends on a feature that this compiler or linker lacks"
@@ -124,7 +126,7 @@ def cause_of(kconfig: Kconfig, config: Config, wanted: Config, name: str) -> str
 
 def _fits(option: Option, value: str) -> bool:
     allowed = {"bool": ("n", "y"), "tristate": TRISTATE}.get(option.kind)
-    return value in allowed if allowed else value not in ("y", "m")
+    return value in allowed if allowed else value not in ("y", "m", "")
 
 
 def _unmet(need: Expression, level: int, config: Config) -> Iterator[Expression]:

@@ -10,11 +10,12 @@ from testwright.kernel.change import guards
 from testwright.kernel.change.analysis import Change
 from testwright.kernel.change.edits import Edit, Language
 from testwright.kernel.change.outline import Outline
-from testwright.kernel.configs.search import c_files, options_in
+from testwright.kernel.configs.search import OPTION, c_files, options_in
 from testwright.kernel.options import build_condition, makefile_lines
 from testwright.kernel.options.expression import parse, render
-from testwright.kernel.options.kbuild import Kbuild
+from testwright.kernel.options.kbuild import Kbuild, is_makefile
 from testwright.kernel.options.logic import all_of, any_of
+from testwright.kernel.options.source import read_texts
 from testwright.kernel.sides import Side
 from testwright.kernel.source import SourceTree
 
@@ -35,6 +36,8 @@ class Part(BaseModel):
     """What it needs of the options, as far as that can be read."""
     branch: tuple[int, int] | None = None
     """The innermost #if around it in head."""
+    guards: list[str] = []
+    """The options that the #if lines around it test."""
     deleted: bool = False
     """Then head has no line to show that it was compiled, and the condition must do."""
     units: list[str] = []
@@ -136,6 +139,7 @@ def _parts(
                 language=edit.language,
                 condition=render(all_of(*map(parse, needs))),
                 branch=(around[-1].first, around[-1].last) if around and side == "head" else None,
+                guards=options_in(" ".join(needs[1:])),
                 deleted=side == "base" and any(each.condition for each in around),
                 units=units,
             )
@@ -191,18 +195,35 @@ def _users(kbuild: Kbuild, file: str, names: list[str]) -> Iterator[tuple[str, s
 
 def _governed(kbuild: Kbuild, edit: Edit) -> Iterator[tuple[str, str]]:
     """Some of the sources that changed lines of a Kconfig file or makefile decide on."""
-    source, folder = kbuild.source, f"{posixpath.dirname(edit.file)}/".lstrip("/")
-    named: list[str] = []
-    if edit.language == "makefile" and edit.file in source:
-        named = makefile_lines(source, edit.file, edit.head.text, kbuild.srcarch).objects
+    source = kbuild.source
     options = {name for condition in edit.conditions for name in options_in(condition)}
-    for each, entered in next(kbuild.surroundings(folder, search=False)):
-        for target, built in each.builds.items():
-            if each.path == folder and options.intersection(
-                options_in(render(all_of(entered, built)))
-            ):
-                named.append(target)
+    if edit.language == "kconfig":
+        named = list(_objects_under(kbuild, options))
+    elif edit.file in source:
+        named = makefile_lines(source, edit.file, edit.head.text, kbuild.srcarch).objects
+        named += _objects_of(kbuild, f"{posixpath.dirname(edit.file)}/", options)
+    else:
+        return
     files = [f"{name[:-2]}{end}" for name in named for end in (".c", ".S") if name[-2:] == ".o"]
     for file in [each for each in dict.fromkeys(files) if each in source][:_MOST_USERS]:
         if condition := _own_condition(kbuild, file):
             yield file, condition
+
+
+def _objects_under(kbuild: Kbuild, options: set[str]) -> Iterator[str]:
+    makefiles = filter(is_makefile, kbuild.source.listing)
+    for path, text in read_texts(kbuild.source, makefiles).items():
+        if options.intersection(OPTION.findall(text)):
+            for target in _objects_of(kbuild, f"{posixpath.dirname(path)}/", options):
+                yield from _objects_of(kbuild, target, options) if target[-1] == "/" else [target]
+
+
+def _objects_of(kbuild: Kbuild, folder: str, options: set[str]) -> list[str]:
+    """What a folder builds or enters under any of the options."""
+    return [
+        target
+        for each, entered in next(kbuild.surroundings(folder, search=False))
+        if each.path == folder
+        for target, built in each.builds.items()
+        if options.intersection(options_in(render(all_of(entered, built))))
+    ]

@@ -18,6 +18,8 @@ from testwright.kernel.options import (
 )
 from testwright.kernel.options.forecast import Forecast
 from testwright.kernel.options.kconfig import Kconfig
+from testwright.kernel.options.outlook import BlockedError
+from testwright.kernel.options.resolution import foresee
 from testwright.kernel.source import Snapshot
 
 Config = dict[str, str]
@@ -56,7 +58,11 @@ class Settler:
 
     def with_values(self, config: Config, values: Mapping[str, str]) -> Config:
         """As merging a fragment does: nothing is turned on for their sake."""
-        return self.settle(config | dict(values)) if lacking(config, values) else config
+        if not lacking(config, values):
+            return config
+        # They go last, since of a choice's members conf takes the last that is on.
+        rest = {name: value for name, value in config.items() if name not in values}
+        return self.settle(rest | dict(values))
 
     def satisfy(
         self, config: Config, wishes: Sequence[str], pinned: Mapping[str, str] = {}
@@ -74,6 +80,13 @@ class Settler:
 
     def forecast(self, config: Config) -> Forecast:
         return Forecast(self.kconfig, config, dict(config), {}, {}, set())
+
+    def foresee(self, config: Config, wish: str) -> Forecast | None:
+        """What it would take, without asking `conf`. None if it cannot be done."""
+        try:
+            return foresee(self.forecast(config), wish, [], {})
+        except BlockedError:
+            return None
 
     @functools.cached_property
     def boot_needs(self) -> Config:

@@ -1,5 +1,6 @@
 """Takes one configuration through the stages on head, and asks base about what goes wrong."""
 
+import contextlib
 import functools
 from collections.abc import Mapping
 from typing import get_args
@@ -42,7 +43,8 @@ class Problem(BaseModel):
     finding: Finding
     stage: Stage
     log: str
-    """An artifact key."""
+    config: str | None
+    """Both are artifact keys."""
 
 
 class Trial(BaseModel):
@@ -50,6 +52,7 @@ class Trial(BaseModel):
 
     candidate: Candidate
     config: str | None = None
+    config_to_boot: str | None = None
     values: Config = {}
     """Of the options that the change depends on."""
     added: Config = {}
@@ -62,6 +65,8 @@ class Trial(BaseModel):
     """What is new in head."""
     shown: list[str] = []
     """The ids of all that head shows, new or not."""
+    blamed: list[str] = []
+    """The errors that this or an earlier trial found new. Base is not built for them again."""
     old_news: str = ""
     flaky: str = ""
     unbootable: str = ""
@@ -116,7 +121,7 @@ class Bench:
             return False
         self.builder.context.progress(f"Compiling the affected files in {name}")
         head = building.compile_files(self.builder, self.head.recipe(config), files, scope)
-        if self._note(trial, head) and blame:
+        if self._note(trial, head) and blame and not self._repeats(trial, "compile", head):
             self.builder.context.progress(f"Compiling them on base in {name}")
             old = [self.setting.renames.get(file, file) for file in files]
             # What only head builds, base cannot excuse. A changed makefile or option may do that.
@@ -151,7 +156,7 @@ class Bench:
             # Only base may seed the builds of other changes, so the next run starts warm.
             building.link(builder, self._on_base(config), of_base, trusted=True)
         head = building.link(builder, self.head.recipe(config), name)
-        if (fresh := self._note(trial, head)) and blame:
+        if (fresh := self._note(trial, head)) and blame and not self._repeats(trial, "link", head):
             recipe = self._on_base(config)
             if head.failed:
                 base = building.link(builder, recipe, of_base, trusted=True)
@@ -169,6 +174,7 @@ class Bench:
             return False
         trial.added_to_boot = lacking(config, resolution.assigned)
         config = resolution.config
+        trial.config_to_boot = self.head.recipe(config).config
         if trial.added_to_boot and not self._builds(trial, config, f"{name}, for a guest", blame):
             return False
         head = self._booted(self.head.recipe(config), name)
@@ -196,7 +202,10 @@ class Bench:
         return booting.boot(self.builder, kernel, self.setting.userland)
 
     def _base_config(self, config: Config) -> Config:
-        return config if self._base.inputs == self.head.inputs else self._base.settle(config)
+        if self._base.inputs != self.head.inputs:
+            with contextlib.suppress(BuildFailure):  # then its build fails too, and says so
+                return self._base.settle(config)
+        return config
 
     def _on_base(self, config: Config) -> Recipe:
         return self._base.recipe(self._base_config(config))
@@ -207,6 +216,12 @@ class Bench:
         fresh = [each for each in found if each.id not in trial.shown]
         trial.shown += [each.id for each in fresh]
         return fresh
+
+    def _repeats(self, trial: Trial, stage: Stage, head: Built) -> bool:
+        errors = _errors(head)
+        if known := bool(errors) and all(each.id in trial.blamed for each in errors):
+            self._blame(trial, stage, head, Built())
+        return known
 
     def _blame(self, trial: Trial, stage: Stage, head: Built, base: Built) -> None:
         if not head.failed:
@@ -224,12 +239,14 @@ class Bench:
         if not errors or (base.failed and stage != "compile"):
             trial.old_news = f"base does not build either: {old[0].title}"
             return
+        trial.blamed = list(dict.fromkeys([*trial.blamed, *(each.id for each in errors)]))
         errors[0].detail = "\n".join(each.detail for each in errors[:_ERRORS_SHOWN])
         self._add(trial, stage, errors[0], head.log)
 
     def _add(self, trial: Trial, stage: Stage, finding: Finding, log: str) -> None:
         key = self.builder.context.artifacts.put(log.encode(errors="replace"))
-        trial.problems.append(Problem(finding=finding, stage=stage, log=key))
+        config = trial.config_to_boot or trial.config
+        trial.problems.append(Problem(finding=finding, stage=stage, log=key, config=config))
 
 
 def _shows_in_the_link(part: Part) -> bool:

@@ -46,16 +46,16 @@ class Case(BaseModel):
     notes: list[str] = []
 
 
-def first_sightings(trials: Sequence[Trial]) -> list[tuple[Problem, Trial]]:
+def first_sightings(trials: Sequence[Trial]) -> list[Problem]:
     """Each problem once, the errors first. One fault may show with other errors each time."""
-    found: list[tuple[Problem, Trial]] = []
+    found: list[Problem] = []
     for trial in trials:
         for problem in trial.problems:
-            known = {each.finding.id for each, _ in found if each.finding.kind == "build"}
+            known = {each.finding.id for each in found if each.finding.kind == "build"}
             repeated = problem.finding.kind == "build" and known.intersection(trial.shown)
-            if not repeated and all(each.finding.id != problem.finding.id for each, _ in found):
-                found.append((problem, trial))
-    return sorted(found, key=lambda each: each[0].finding.kind == "warning")
+            if not repeated and all(each.finding.id != problem.finding.id for each in found):
+                found.append(problem)
+    return sorted(found, key=lambda each: each.finding.kind == "warning")
 
 
 def judge(
@@ -73,9 +73,9 @@ def judge(
         ),
         notes=[*case.notes, *choice.notes, *_notes(trials)],
     )
-    for problem, trial in first_sightings(trials):
+    for problem in first_sightings(trials):
         cause = causes.get(problem.finding.id)
-        result.findings.append(_finding(case, problem, trial, trials, cause, result))
+        result.findings.append(_finding(case, problem, trials, cause, result))
     tried = {pair for trial in trials if _says_something(trial) for pair in _pairs(trial)}
     result.configs = Configs(
         depends_on=choice.depends_on,
@@ -104,7 +104,6 @@ def _says_something(trial: Trial) -> bool:
 def _finding(
     case: Case,
     problem: Problem,
-    trial: Trial,
     trials: Sequence[Trial],
     cause: Cause | None,
     result: CheckResult,
@@ -123,11 +122,11 @@ def _finding(
         heading, what = _HEADINGS.get(finding.kind, "The smoke test goes wrong"), finding.title
     finding.title = f"{heading} {where}: {what}"
     finding.head = f"shows it in {', '.join(showing)}"
-    if cause:
-        finding.head += f"; not in {cause.against}, until it has {' and '.join(finding.options)}"
+    if cause and cause.against:
+        finding.head += f"; and in {cause.against}, once that is built {where}"
     folder = f"findings/{finding.id}"
     log = "console.log" if problem.stage == "boot" else "build.log"
-    for name, key in {log: problem.log, "config": trial.config}.items():
+    for name, key in {log: problem.log, "config": problem.config}.items():
         if key:
             result.artifacts[f"{folder}/{name}"] = key
             finding.evidence[name] = f"{folder}/{name}"

@@ -1,0 +1,2 @@
+obj-$(CONFIG_WIDGET) += widget.o
+obj-$(CONFIG_ELSEWHERE) += elsewhere.o

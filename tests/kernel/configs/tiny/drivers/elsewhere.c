@@ -1,0 +1,4 @@
+int elsewhere(void)
+{
+	return 0;
+}

@@ -1,0 +1,1 @@
+static inline int bus_speed(void) { return 100; }

@@ -1,0 +1,6 @@
+#include <linux/task.h>
+
+int sum(int value)
+{
+	return value + 1;
+}
