@@ -10,11 +10,11 @@ SAMPLES = Path(__file__).parents[3] / "samples"
 PANIC = """\
 --- a/kernel/ksysfs.c
 +++ b/kernel/ksysfs.c
-@@ -299,3 +299,4 @@
- 	kernel_kobj = kobject_create_and_add("kernel", NULL);
-+	BUG_ON(kernel_kobj);
- 	if (!kernel_kobj) {
- 		error = -ENOMEM;
+@@ -300,3 +300,4 @@
+ \tkernel_kobj = kobject_create_and_add("kernel", NULL);
++\tBUG_ON(kernel_kobj);
+ \tif (!kernel_kobj) {
+ \t\terror = -ENOMEM;
 """
 
 

@@ -2,21 +2,20 @@
 
 import contextlib
 import functools
-from collections.abc import Mapping
 from typing import get_args
 
 from pydantic import BaseModel
 
-from testwright.analysis.accepted import finding_id
 from testwright.kernel.build.builder import Builder
 from testwright.kernel.build.recipe import Recipe
 from testwright.kernel.build.workspace import BuildFailure
 from testwright.kernel.configs import booting, building
 from testwright.kernel.configs.building import Built
 from testwright.kernel.configs.choosing import Candidate, settle, start_of
+from testwright.kernel.configs.logs import errors_of, warnings_of
 from testwright.kernel.configs.scope import Part, Scope
 from testwright.kernel.configs.settling import Config, Settler, lacking
-from testwright.kernel.diagnostics import Diagnostic, new_warnings, parse_diagnostics
+from testwright.kernel.diagnostics import new_warnings
 from testwright.kernel.execute.machine import Userland
 from testwright.kernel.judge.findings import of_warning
 from testwright.kernel.options import holds
@@ -212,13 +211,13 @@ class Bench:
 
     def _note(self, trial: Trial, head: Built) -> list[Finding]:
         """Returns what no earlier stage has shown."""
-        found = _errors(head) or [of_warning(each) for each in _warnings(head, {})]
+        found = errors_of(head) or [of_warning(each) for each in warnings_of(head, {})]
         fresh = [each for each in found if each.id not in trial.shown]
         trial.shown += [each.id for each in fresh]
         return fresh
 
     def _repeats(self, trial: Trial, stage: Stage, head: Built) -> bool:
-        errors = _errors(head)
+        errors = errors_of(head)
         if known := bool(errors) and all(each.id in trial.blamed for each in errors):
             self._blame(trial, stage, head, Built())
         return known
@@ -228,13 +227,15 @@ class Bench:
             moved = {old: new for new, old in self.setting.renames.items()}
             known = {each.finding.id for each in trial.problems}
             # A base that does not build has not said all that it would warn of.
-            new = [] if base.failed else new_warnings(_warnings(base, moved), _warnings(head, {}))
+            new = (
+                [] if base.failed else new_warnings(warnings_of(base, moved), warnings_of(head, {}))
+            )
             for finding in {each.id: each for each in map(of_warning, new)}.values():
                 if finding.id not in known:
                     self._add(trial, stage, finding, head.log)
             return
-        old = _errors(base)
-        errors = [each for each in _errors(head) if each.id not in {one.id for one in old}]
+        old = errors_of(base)
+        errors = [each for each in errors_of(head) if each.id not in {one.id for one in old}]
         # A whole build stops at whichever error comes first, so two logs of it do not compare.
         if not errors or (base.failed and stage != "compile"):
             trial.old_news = f"base does not build either: {old[0].title}"
@@ -253,33 +254,3 @@ def _shows_in_the_link(part: Part) -> bool:
     return part.language in ("kconfig", "makefile") or (
         part.language != "other" and part.deleted and not part.units
     )
-
-
-def _warnings(built: Built, moved: Mapping[str, str]) -> list[Diagnostic]:
-    return [
-        each.model_copy(update={"file": moved.get(each.file or "", each.file)})
-        for each in parse_diagnostics(built.log)
-        if each.severity == "warning"
-    ]
-
-
-def _errors(built: Built) -> list[Finding]:
-    """In an order that does not depend on which job of make ended first."""
-    if not built.failed:
-        return []
-    errors = [each for each in parse_diagnostics(built.log) if each.severity == "error"]
-    if not errors:
-        last = built.log.strip().rpartition("\n")[2] or "make failed"
-        nowhere = dict.fromkeys(("file", "line", "function"))
-        errors = [Diagnostic(severity="error", message=last, text=built.log[-2000:], **nowhere)]
-    return [
-        Finding(
-            id=finding_id("build", error.message, error.function),
-            kind="build",
-            verdict="regression",
-            title=error.message,
-            detail=error.text,
-            **error.model_dump(include={"file", "line", "function"}),
-        )
-        for error in sorted(errors, key=lambda each: (not each.file, each.file or ""))
-    ]
