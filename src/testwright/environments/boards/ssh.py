@@ -49,6 +49,7 @@ class SshLine:
             "HostKeyAlias": _ALIAS,
             "StrictHostKeyChecking": "yes",
             "KexAlgorithms": "curve25519-sha256",
+            "ConnectTimeout": "30",
             "LogLevel": "ERROR",
         }
         command = [str(program("ssh")), "-F", "none", "-T", "-l", "root", "-p", str(port)]

@@ -1,0 +1,70 @@
+"""Checks on the stand-ins for a board: real bootloaders, a telnet console and a real SSH server."""
+
+import difflib
+
+import pytest
+from boards.stand_in import StandIn
+
+pytestmark = pytest.mark.full
+
+OLD = "\treturn (val & 0x0f) + (val >> 4) * 10;\n"
+HARMLESS = "\treturn val - 6 * (val >> 4);\n"
+# With interrupts off, so that nothing but its power switch brings the board back.
+HARMFUL = f"""\twhile (val == 0xff)
+\t\tasm volatile("cli; hlt");
+\tif (val == 0xaa)
+\t\treturn 0;
+{OLD}"""
+
+
+@pytest.fixture
+def check(product, tmp_path):
+    def check(body, board, *flags):
+        before = (product.tree / "lib/bcd.c").read_text()
+        assert OLD in before
+        sides = [text.splitlines(keepends=True) for text in (before, before.replace(OLD, body))]
+        patch = tmp_path / "bcd.patch"
+        patch.write_text("".join(difflib.unified_diff(*sides, "a/lib/bcd.c", "b/lib/bcd.c")))
+        words = ["kernel", "check", product.tree, "--patch", patch, "--json", *flags]
+        patient = {"TESTWRIGHT_BOOT_TIMEOUT": "600", "TESTWRIGHT_WORKER_TIMEOUT": "600"}
+        return product.result(
+            *words, "--board", board.environment, env=product.environment | patient
+        )
+
+    return check
+
+
+@pytest.mark.parametrize(
+    ("bootloader", "transport"), [("uboot", "ssh"), ("grub", "serial"), ("uefi", "ssh")]
+)
+def test_the_same_check_passes_through_each_bootloader_and_both_transports(
+    check, tmp_path, bootloader, transport
+):
+    with StandIn(tmp_path, bootloader) as board:
+        result = check(HARMLESS, board, "--transport", transport)
+    assert (result["verdict"], result["findings"]) == ("pass", []), result
+    assert result["coverage"]["changed_lines_run"] == result["coverage"]["changed_lines"] == 1
+    assert (b"Pubkey auth succeeded" in board.console) == (transport == "ssh")
+    assert board.switchings.count("on") <= 6
+    assert board.switchings[-1] == "off"
+
+
+def test_a_hung_board_is_power_cycled_and_the_check_finds_all_that_is_wrong(check, tmp_path):
+    with StandIn(tmp_path, "uboot") as board:
+        result = check(HARMFUL, board, "--transport", "serial")
+    assert (result["verdict"], result["status"]) == ("regression", 1), result
+    assert sorted(each["kind"] for each in result["findings"]) == ["behaviour", "hang"]
+
+
+def test_a_console_that_is_unplugged_is_an_error_and_no_regression(check, tmp_path):
+    with StandIn(tmp_path, "uboot") as board:
+        type_it = board.type
+
+        def unplug_at_the_first_packet(data):
+            if b"\xf5" in data:
+                board.unplug_console()
+            type_it(data)
+
+        board.type = unplug_at_the_first_packet
+        result = check(HARMLESS, board, "--transport", "serial")
+    assert (result["verdict"], result["status"], result["findings"]) == ("error", 4, []), result
