@@ -80,10 +80,11 @@ def test_a_guest_gets_the_first_board_that_holds_its_devices_unless_one_is_named
 
 
 def test_only_what_needs_other_options_changes_the_kernel():
-    assert not config_for("arm64", Platform(machine="virt,its=off", cpus=8, memory_mib=512))
+    assert not config_for("arm64", Platform(machine="virt,its=off", cpus=1, memory_mib=512))
     assert "CONFIG_VIRTIO_PCI=y" in config_for("x86_64", Platform(machine="q35"))
     assert "CONFIG_E1000=y" in config_for("arm64", Platform(peripherals=["e1000,id=a"]))
-    assert config_for("arm64", Platform(cpus=9)) == "CONFIG_NR_CPUS=64\n"
+    assert config_for("arm64", Platform(cpus=8)) == "CONFIG_SMP=y\n"
+    assert config_for("arm64", Platform(cpus=9)) == "CONFIG_SMP=y\nCONFIG_NR_CPUS=64\n"
 
 
 def test_the_real_emulator_is_asked():

@@ -97,6 +97,7 @@ def config_for(architecture: str, platform: Platform) -> str:
         return ""
     hardware = Hardware(platform=platform)
     options = [*board_of(load_machine(architecture), hardware).options]
+    options += ["SMP"] * ((platform.cpus or 1) > 1)
     for device in hardware.all_devices:
         options += ["PCI", "VIRTIO_PCI", *device.drivers]
     lines = [f"CONFIG_{name}=y\n" for name in dict.fromkeys(options)]
