@@ -66,3 +66,13 @@ def test_the_compiler_reads_back_any_text_as_it_was(tmp_path):
     command = ["gcc", "-trigraphs", "-include", "unistd.h", "-xc", "-", "-o", tmp_path / "print"]
     subprocess.run(command, input=source, text=True, check=True)
     assert subprocess.check_output(tmp_path / "print") == "".join(texts).encode("latin-1")
+
+
+def test_each_bit_of_a_word_of_flags_is_tried_alone(target_of):
+    slots = slots_of(target_of("struct s { u8 mode; }; int f(int n, u8 flags, struct s *how) {}"))
+    usual = cases.ordinary_cases(slots)[0]
+    made = list(cases.single_flags(slots, usual))
+    (mode,) = (slot.key for slot in slots if slot.key.endswith("mode"))
+    alone = [(1 << bit, 0) for bit in range(8)] + [(0, 1 << bit) for bit in range(8)]
+    assert [(case["flags"], case[mode]) for case in made] == alone
+    assert {case["n"] for case in made} == {usual["n"]}

@@ -76,6 +76,10 @@ def _is_slow(trial: Trial) -> bool:
     return any(outcome.seconds > _SLOW_CALL for outcome in trial.outcomes.values())
 
 
+def _edges_taken(trial: Trial) -> int:
+    return len(trial.expected.edges) - trial.expected.edges.count(0)
+
+
 class Explorer:
     def __init__(self, machines: Mapping[Side, Machine], target: Target) -> None:
         self._machines, self._target = machines, target
@@ -106,6 +110,8 @@ class Explorer:
             self._run(usual | each for each in cases.every_case(self.slots))
             self._run(cases.small_numbers(self.slots, usual))
         self._vary()
+        if self._corpus and not any(trial.difference for trial in self.trials):
+            self._run(cases.single_flags(self.slots, max(self._corpus, key=_edges_taken).case))
         return self._summary(cut_short=cut_short or clock.now() > self._deadline)
 
     def _summary(self, *, cut_short: bool) -> Exploration:

@@ -3,6 +3,7 @@
 import itertools
 import math
 import random
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
@@ -13,7 +14,9 @@ Item = TypeVar("Item")
 _MOST_EXHAUSTIVE = 512
 _MOST_COUNTED = 520
 _MOST_SINGLE_CHANGES = 500
-_KERNEL_ADDRESSES = range(0xFFFF_8000_0000_0000, 2**64 - 4096)
+_FLAG_WORD = re.compile(r"(flags?|mode|mask|opts?|options)$")
+# RISC-V's begin lowest, with five levels of page tables.
+_KERNEL_ADDRESSES = range(0xFF20_0000_0000_0000, 2**64 - 4096)
 
 
 class Comparison(NamedTuple):
@@ -77,6 +80,19 @@ def small_numbers(slots: Sequence[Slot], usual: Case) -> Iterator[Case]:
     for slot in numbers:
         last = 70 if slot.kind == "length" else max(260, _MOST_COUNTED // len(numbers))
         yield from (usual | {slot.key: value} for value in range(last) if slot.allows(value))
+
+
+def single_flags(slots: Sequence[Slot], usual: Case) -> Iterator[Case]:
+    """Each bit of a word of flags alone. Most mixtures are refused before any flag is used."""
+    words = [
+        (slot, slot.scalar)
+        for slot in slots
+        if slot.kind == "number" and slot.scalar and not slot.closed and _FLAG_WORD.search(slot.key)
+    ][:4]
+    clear = usual | {slot.key: 0 for slot, _ in words if slot.allows(0)}
+    for slot, scalar in words:
+        flags = (scalar.wrap(1 << bit) for bit in range(scalar.bits))
+        yield from (clear | {slot.key: flag} for flag in flags if slot.allows(flag))
 
 
 def in_turns(streams: Iterable[Iterable[Item]]) -> Iterator[Item]:

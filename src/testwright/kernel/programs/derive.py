@@ -12,7 +12,7 @@ from testwright.kernel.programs.traits import Resource, made_by, traits
 _MOST_CALLS_DERIVED = 12
 _MOST_OBJECTS = 6
 _MOST_REQUESTS = 12
-_ON_DESCRIPTORS = ("read", "write", "lseek", "poll", "fstat", "ioctl", "mmap", "fsync")
+_ON_DESCRIPTORS = ("read", "write", "lseek", "poll", "ppoll", "fstat", "ioctl", "mmap", "fsync")
 _WRITTEN = ("0", "1", "2", "-1", "64", "4096", "2147483647", "2147483648", "on", "")
 # Where the constant of a request goes.
 _REQUEST_PARAMETERS = ("cmd", "option", "optname", "op", "request", "behavior", "advice")
