@@ -1,4 +1,4 @@
-"""Which board `--board` means, and who may name a file."""
+"""Which board `--board` means, who may name a file, and who is blamed for a failed boot."""
 
 import dataclasses
 
@@ -9,6 +9,12 @@ from testwright.catalogue.kernel import calls
 from testwright.catalogue.kernel.inputs import TargetInput
 from testwright.catalogue.kernel.subject import Subject
 from testwright.environments.boards.choice import addressed, board_called
+from testwright.environments.boards.errors import BoardError, KernelDidNotBoot
+from testwright.environments.boards.guest import BoardGuest
+from testwright.environments.boards.payload import Payload
+from testwright.environments.boards.seat import Seat
+from testwright.environments.boards.ssh import DHCP
+from testwright.environments.guest import BootFailure
 from testwright.errors import ForbiddenError, UsageError
 from testwright.records.platform import LabBoard
 from testwright.records.reach import Reach
@@ -73,3 +79,20 @@ def test_a_remote_run_reaches_only_the_boards_of_the_settings(remote, tmp_path):
 def test_a_transport_needs_a_board(lab, tmp_path):
     with pytest.raises(UsageError, match="give --board too"):
         Subject(tree=tmp_path, transport="ssh").settled(lab)
+
+
+class WithoutDhcp:
+    def __init__(self, kernel_is_sound):
+        self._kernel_is_sound = kernel_is_sound
+
+    def boot(self, payload):
+        if DHCP in payload.arguments or not self._kernel_is_sound:
+            raise KernelDidNotBoot("it started no program")
+
+
+@pytest.mark.parametrize(("sound", "blame"), [(True, BoardError), (False, BootFailure)])
+def test_a_kernel_is_not_blamed_for_the_labs_dhcp_server(lab, tmp_path, sound, blame):
+    seat = Seat()
+    seat.board = WithoutDhcp(sound)
+    with pytest.raises(blame):
+        BoardGuest(lab, seat, Payload(tmp_path, tmp_path, "/init", [DHCP]), keys=object()).start()

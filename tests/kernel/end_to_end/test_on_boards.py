@@ -45,7 +45,7 @@ def test_the_same_check_passes_through_each_bootloader_and_both_transports(
     assert (result["verdict"], result["findings"]) == ("pass", []), result
     assert result["coverage"]["changed_lines_run"] == result["coverage"]["changed_lines"] == 1
     assert (b"Pubkey auth succeeded" in board.console) == (transport == "ssh")
-    assert board.switchings.count("on") <= 6
+    assert board.switchings.count("on") < 20  # for hundreds of calls
     assert board.switchings[-1] == "off"
 
 

@@ -88,6 +88,11 @@ def test_a_crash_of_the_base_alone_is_a_fix(explored):
     ]
 
 
+def test_a_call_that_is_late_on_head_alone_is_tried_again_as_a_hang(explored):
+    explorer, _, _ = explored(plain, lambda n: plain(n).model_copy(update={"seconds": 3 * (not n)}))
+    assert [(t.case, t.difference) for t in explorer.trials if t.difference] == [({"n": 0}, "hang")]
+
+
 def test_a_side_keeps_the_board_for_all_of_its_task():
     turns, users = Turns(), []
 

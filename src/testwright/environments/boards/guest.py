@@ -5,6 +5,7 @@ next used after a restore, or after another guest had the board, it boots and do
 """
 
 import contextlib
+import dataclasses
 import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -16,7 +17,8 @@ from testwright.environments.any_guest import AnyGuest, CommandResult, Reply, co
 from testwright.environments.boards.errors import BoardError, KernelDidNotBoot
 from testwright.environments.boards.payload import Payload
 from testwright.environments.boards.seat import Seat
-from testwright.environments.boards.ssh import Keys, SshLine
+from testwright.environments.boards.ssh import DHCP, Keys, SshLine
+from testwright.environments.boards.verification import Panicked
 from testwright.environments.boards.wire import Wire
 from testwright.environments.channel import Frame, Kind, Port
 from testwright.environments.console import boot_log
@@ -54,6 +56,8 @@ class BoardGuest(AnyGuest):
             except GuestLost as lost:
                 raise boot_failure(lost, self._context.settings.boot_timeout) from None
             except KernelDidNotBoot as error:
+                if self._keys and not isinstance(error, Panicked):
+                    self._rule_out_the_network()
                 raise BootFailure(error.cause, error.console, "") from None
 
     def close(self) -> None:
@@ -200,6 +204,16 @@ class BoardGuest(AnyGuest):
             raise
         wire.console.clear()
         return boot_log(greeting.stdout)
+
+    def _rule_out_the_network(self) -> None:
+        """A kernel that waits for the lab's DHCP server is as silent as one that has hung."""
+        arguments = [each for each in self._payload.arguments if each != DHCP]
+        with clock.stopped(), contextlib.suppress(KernelDidNotBoot):
+            self._seat.board.boot(dataclasses.replace(self._payload, arguments=arguments))
+            raise BoardError(
+                "the board boots only when it does not wait for an address",
+                "check the lab's DHCP server, or use --transport serial",
+            )
 
     def _connect(self, wire: Wire, keys: Keys) -> None:
         assert self._seat.board.ssh

@@ -9,7 +9,7 @@ from testwright.environments.boards.errors import BoardError
 from testwright.environments.boards.guest import BoardGuest
 from testwright.environments.boards.payload import Payload
 from testwright.environments.boards.seat import seated
-from testwright.environments.boards.ssh import Keys
+from testwright.environments.boards.ssh import DHCP, Keys
 from testwright.environments.boot_plan import COMMON_ARGUMENTS
 from testwright.environments.guest import BootFailure
 from testwright.environments.platforms import Hardware
@@ -50,7 +50,7 @@ def board_guest(
         initramfs.add_relay(context, archive, toolchain, keys)
         if hardware.device_tree:
             (dtb := scratch / "board.dtb").write_bytes(hardware.device_tree)
-        words = [*COMMON_ARGUMENTS, *["ip=dhcp"] * over_ssh, *arguments]
+        words = [*COMMON_ARGUMENTS, *[DHCP] * over_ssh, *arguments]
         payload = Payload(kernel, archive, AGENT, words, dtb, toolchain)
         with contextlib.closing(BoardGuest(context, seat, payload, keys)) as guest:
             guest.start()

@@ -12,6 +12,7 @@ from testwright.environments.boards.errors import BoardError
 from testwright.environments.sandbox import SYSTEM_PATH
 from testwright.errors import InfrastructureError
 
+DHCP = "ip=dhcp"
 _ALIAS = "testwright-board"
 _PACKAGES = "run `sudo apt-get install dropbear-bin openssh-client`, or use --transport serial"
 

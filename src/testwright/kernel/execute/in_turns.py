@@ -13,7 +13,7 @@ from testwright.kernel.execute.explore import (
 from testwright.kernel.execute.machine import Machine
 from testwright.kernel.generate.slots import Case
 from testwright.kernel.generate.target import Target
-from testwright.kernel.generate.trial import Outcome, Trial
+from testwright.kernel.generate.trial import Fault, Outcome, Trial
 from testwright.kernel.sides import Side
 
 # Faults in cases that the other side got through. A few are enough to choose a witness from.
@@ -38,9 +38,12 @@ class ExplorerInTurns(Explorer):
         if self._catch_up("head"):
             alone.append(self._explore_alone("head"))
             self._catch_up("base")
-        for trial in self._trials.values():
-            if len(trial.outcomes) > 1:
-                self._learn(trial)
+        compared = [each for each in self._trials.values() if len(each.outcomes) > 1]
+        for trial in sorted(compared, key=_is_late_on_head):
+            if _is_late_on_head(trial):  # as QEMU would have it, so that it is tried again alone
+                title = f"no answer within {CALL_TIMEOUT:g} s"
+                trial.outcomes["head"].fault = Fault(hang=True, title=title, console="", state="")
+            self._learn(trial)
         return self._summary(cut_short=self._cut_short or any(each.cut_short for each in alone))
 
     def _explore_alone(self, side: Side) -> Exploration:
@@ -88,6 +91,11 @@ class _Scout(Explorer):
             return [Trial(case=batch[0], outcomes={self._side: outcome})]
         new = itertools.takewhile(lambda case: _key(case) not in self._known, batch)
         return super()._call(list(new))
+
+
+def _is_late_on_head(trial: Trial) -> bool:
+    base, head = trial.outcomes["base"].seconds, trial.outcomes["head"].seconds
+    return trial.clean and not trial.difference and head > CALL_TIMEOUT > base
 
 
 def _key(case: Case) -> tuple[object, ...]:

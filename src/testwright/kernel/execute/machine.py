@@ -42,6 +42,8 @@ _ARGUMENTS = (
 )
 _STATE_FILES = ("version", "cmdline", "uptime", "loadavg", "meminfo", "sys/kernel/tainted")
 _MODULE_FOLDER = "/modules"
+# A network can stall for seconds, and each call that is given up costs a reboot.
+_LEAST_CALL_TIMEOUT_ON_A_BOARD = 10.0
 
 
 class Userland(BaseModel):
@@ -103,6 +105,7 @@ class Machine:
         self, target: Target, side: Side, cases: Sequence[Case], timeout: float
     ) -> list[Outcome]:
         """Stops after the first case that ends in a fault. The machine then needs a reset."""
+        timeout = max(timeout, _LEAST_CALL_TIMEOUT_ON_A_BOARD * self.on_board)
         parameters = target.parameters_on(side)
         calls = [Call(target, side, parameters, case) for case in cases]
         outcomes: list[Outcome] = []
