@@ -45,6 +45,8 @@ def _from_text(value: Any) -> Any:
 
 
 Folder = Annotated[Path, AfterValidator(_absolute)]
+# Empty for none, since TOML has no null.
+OptionalPath = Annotated[str, AfterValidator(lambda text: text and str(_absolute(Path(text))))]
 Compound = BeforeValidator(_from_text)
 # poll() overflows on a wait of more than 24 days.
 Seconds = Annotated[float, Field(gt=0, le=1_000_000)]
@@ -121,9 +123,9 @@ class Settings(BaseSettings):
     )
     board_timeout: Seconds = Field(3600, description="Seconds to wait for a busy board.")
 
-    syzkaller: Folder | None = Field(None, description="The folder in which syzkaller was built.")
-    syzkaller_image: Folder | None = Field(None, description="The disk image of its guests.")
-    syzkaller_ssh_key: Folder | None = Field(None, description="Root's key for that image.")
+    syzkaller: OptionalPath = Field("", description="The folder in which syzkaller was built.")
+    syzkaller_image: OptionalPath = Field("", description="The disk image of its guests.")
+    syzkaller_ssh_key: OptionalPath = Field("", description="Root's key for that image.")
 
     workspaces: Annotated[tuple[Folder, ...], Compound] = Field(
         (), description="The only folders that callers of the server may name."
@@ -203,8 +205,11 @@ def _from_user_file() -> dict[str, Choice]:
         relative = isinstance(folder, str) and not folder.startswith("~")
         return path.parent / folder if relative else folder
 
-    for key in values.keys() & {"home", "syzkaller", "syzkaller_image", "syzkaller_ssh_key"}:
-        values[key] = anchored(values[key])
+    if "home" in values:
+        values["home"] = anchored(values["home"])
+    for key in ("syzkaller", "syzkaller_image", "syzkaller_ssh_key"):
+        if values.get(key) and isinstance(values[key], str):
+            values[key] = str(anchored(values[key]))
     for key in ("workspaces", "labgrid_files"):
         with contextlib.suppress(ValueError):  # `parse` says what is wrong with it
             if isinstance(folders := _from_text(values.get(key)), list):

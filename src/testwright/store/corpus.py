@@ -70,7 +70,8 @@ class CorpusStore:
 
     def progress(self, campaign: str) -> str | None:
         with self._engine.connect() as connection:
-            return connection.scalar(sa.select(campaigns.c.progress).filter_by(campaign=campaign))
+            row = connection.execute(campaigns.select().filter_by(campaign=campaign)).first()
+        return str(row.progress) if row else None
 
     def forget(self, campaign: str) -> None:
         """Its progress. Its programs stay."""

@@ -47,9 +47,9 @@ class Lab:
         (root / "disk.img").touch()
         (root / "key").touch(0o600)
         self.paths = {
-            "syzkaller": root,
-            "syzkaller_image": root / "disk.img",
-            "syzkaller_ssh_key": root / "key",
+            "syzkaller": str(root),
+            "syzkaller_image": f"{root}/disk.img",
+            "syzkaller_ssh_key": f"{root}/key",
         }
 
     def supervise(self, *lines, budget=0.1, fail_fast=False, progress=print, **settings):
@@ -98,7 +98,7 @@ def test_calls_come_with_what_makes_their_descriptors():
 
 def test_what_is_missing_is_named(lab):
     with pytest.raises(UsageError, match="needs the setting syzkaller_image"):
-        installation(Settings(syzkaller=lab.root))
+        installation(Settings(syzkaller=str(lab.root)))
     (lab.root / "key").chmod(0o644)
     with pytest.raises(UsageError, match="others can read"):
         installation(Settings(**lab.paths))

@@ -140,7 +140,10 @@ class FuzzCampaign:
         if not self._fuzzer.entries:
             # The run was resumed with no time left, or nothing entered a changed file.
             telling += self._usable(self._stored)
-        waiting = list(dict.fromkeys(telling))[:_MOST_COMPARED]
+        waiting = [
+            lab.library.with_observers(each, [name for call in each.calls for name in call.uses])
+            for each in list(dict.fromkeys(telling))[:_MOST_COMPARED]
+        ]
         waiting.sort(key=lambda program: program.changes_settings)
         comparer = Comparer(lab, only_traced=self._quest.traceable)
         lab.rest()

@@ -30,6 +30,7 @@ _FARTHEST_DISPATCHER, _DEEPEST_HANDLER = 5, 2
 _SECTION, _ROW = ".testwright_commands", struct.Struct("<Q1016s")
 _SIZE_OF = re.compile(r"sizeof\s*\(\s*(?:struct|union)\s+(\w+)")
 _USER_POINTER = re.compile(r"\b(?:struct|union)\s+(\w+)\s+__user\b")
+_NEXT_CASE = r"(?<!fallthrough;)\n[ \t]*(?:case\b|default\s*:)"
 _COPIED = re.compile(r"copy_(?:struct_)?from_user\w*\s*\(\s*&?(\w+)")
 
 
@@ -87,7 +88,7 @@ def handlers_in(file: str, text: str) -> dict[str, str]:
     for piece in with_callees(" ".join(entries)):
         for name in commands_in(piece):
             # Labels that follow one another share their code.
-            case = rf"\b{name}\b(?:\s*:\s*case\s+\w+)*(.*?)(?=\n\s*(?:case\b|default\s*:)|\Z)"
+            case = rf"\b{name}\b(?:\s*:\s*case\s+\w+)*(.*?)(?={_NEXT_CASE}|\Z)"
             own = "\n".join(re.findall(case, piece.text[piece.body :], re.DOTALL)[:2])
             called = [each.text for each in with_callees(own) if each is not piece]
             # What the function copies before it looks at the command comes last.
@@ -110,7 +111,8 @@ def structs_taken(code: str) -> list[str]:
 def table_of(names: Iterable[str]) -> str:
     """C that records the value of each macro, and what it expands to."""
     template = resources.files(__package__).joinpath("commands.c.j2").read_text()
-    return jinja2.Template(template).render(names=names, section=_SECTION, room=_ROW.size - 8)
+    table: str = jinja2.Template(template).render(names=names, section=_SECTION, room=_ROW.size - 8)
+    return table
 
 
 def commands_of(

@@ -45,10 +45,24 @@ class FuzzMutator(Mutator):
             other = self._ioctls.some_call(descriptor)
             return chance.choice(([other], [other, call], [call, other], [call, other, call]))
         for _ in range(chance.choice((1, 1, 2, 3))):
+            members = [(p, n) for p, n in call.nodes() if p[0] == 2 and isinstance(n, Number)]
+            if members and chance.random() < 0.6:
+                path, node = chance.choice(members)
+                call = call.with_nodes(path, self._member(node))
+                continue
             # With another descriptor or command it would be some other call.
             changed = self._changed(program.with_calls(index, call), index)
             call = changed if changed.arguments[:2] == call.arguments[:2] else call
         return [call]
+
+    def _member(self, node: Number) -> Number:
+        """A struct's members have no labels to tell flags, sizes and addresses apart."""
+        chance, kind = self._chance, self._chance.random()
+        if kind < 0.5:
+            return self._number(node)
+        flag = node.value ^ 1 << chance.randrange(8)
+        magnitude = (1 << chance.randrange(8 * node.width)) - chance.randrange(2)
+        return number(flag if kind < 0.75 else magnitude, node.width)
 
     def _in_a_frame(self, call: Call) -> Call:
         chance = self._chance

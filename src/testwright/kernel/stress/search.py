@@ -73,6 +73,8 @@ class Entry:
 class Search:
     essential_share = 1.0
     """The most of a batch that boundary values and comparisons may take."""
+    observes = True
+    """Whether a program that is kept ends by reading the state of what it touched."""
 
     def __init__(self, rigs: Mapping[Side, Rig], library: Library, aim: Aim, seed: int) -> None:
         self._rigs, self._library = rigs, library
@@ -253,7 +255,7 @@ class Search:
         # A release has no arguments to vary; what it releases was made by the first call.
         own = len(program.calls)
         calls = [each * (each < own) for each in sorted(weights, key=lambda each: -weights[each])]
-        if spans:
+        if spans and self.observes:
             touched = [program.calls[i] for i in spans if i < len(program.calls)] or program.calls
             names = {name for call in touched for name in (*call.uses, *call.makes)}
             program = self._library.with_observers(program, names)

@@ -33,7 +33,8 @@ def installation(settings: Settings) -> Installation:
     """Raises `UsageError` for what would otherwise show only after the kernel is built."""
     paths: list[Path] = []
     for key, meaning in _SETTINGS.items():
-        if (path := getattr(settings, key)) is None:
+        path = Path(getattr(settings, key))
+        if not getattr(settings, key):
             cure = f"run `testwright config set {key} PATH` with {meaning}"
             raise UsageError(f"the engine syzkaller needs the setting {key}", cure)
         wanted = [path] if paths else [path / "bin" / each for each in _PROGRAMS]
