@@ -3,9 +3,9 @@
 Usage: scan.py alarms TREE (tuning|published) [LINES] [--list]
        scan.py seeded TREE
 
-`alarms` counts what each own rule flags in about LINES lines of untouched C files. The two samples are
-drawn with one seed and share no file. Rules may be tuned on `tuning` alone.
-`seeded` plants each bug of scan_bugs.toml by itself, and says which rule finds it.
+`alarms` counts what each own rule flags in about LINES lines of untouched C files. The two
+samples are drawn with one seed and share no file. Tune rules on `tuning` alone.
+`seeded` plants each bug of scan_bugs.toml by itself, and says which rule finds it in a check.
 """
 
 import argparse
@@ -20,6 +20,7 @@ from testwright.config import load_settings
 from testwright.kernel.scan import rulebook
 from testwright.kernel.scan.novelty import hits_of, new_among
 from testwright.kernel.scan.scanner import File, Scanner
+from testwright.kernel.scan.scope import Pair
 from testwright.kernel.source import open_source, snapshot_of
 
 NOT_THE_KERNEL = ("tools/", "scripts/", "samples/", "Documentation/", "usr/")
@@ -69,12 +70,13 @@ def seeded(scanner, source):
         assert text.count(bug["fixed"]) == 1, f"{bug['file']} does not hold the text just once"
         head = File.of_text(bug["file"], text.replace(bug["fixed"], bug["broken"]))
         head.headers = base.headers
+        Pair(base, head).narrow()
         outcomes = [each for each in scanner.compare(base, head, rules) if each.alarms]
         old = hits_of(scanner.scan(base, [each.rule for each in outcomes]))
         new = sorted({hit.alarm.rule for hit in new_among(hits_of(outcomes), old)})
         found += bool(new)
         print(f"{bug['file']:44} {bug['kind']:17} {', '.join(new) or 'MISSED'}")
-    print(f"{found} of {len(bugs)} found")
+    print(f"{found} of {len(bugs)} found, in {meter.read().cpu_seconds:.0f} CPU-seconds")
 
 
 def main():
@@ -82,7 +84,7 @@ def main():
     parser.add_argument("what", choices=["alarms", "seeded"])
     parser.add_argument("tree", type=Path)
     parser.add_argument("sample", nargs="?", choices=SAMPLES, default="published")
-    parser.add_argument("lines", nargs="?", type=int, default=300_000)
+    parser.add_argument("lines", nargs="?", type=int, default=200_000)
     parser.add_argument("--list", action="store_true")
     given = parser.parse_args()
     meter.adopt_orphans()

@@ -47,11 +47,11 @@ def _findings(job: ScanSource, context: Context) -> CheckResult:
             stack.enter_context(open_source(each, context.cache))
             for each in (job.revision.base, job.revision.head, job.rules)
         )
-        scanning = Scanning(context, rules)
+        scanning = Scanning(context, rules, quick="static" not in job.policy.fail_on)
         if job.files:
             scanning.of_files(head, job.files)
         else:
-            scanning.of_change(base, head, quick="static" not in job.policy.fail_on)
+            scanning.of_change(base, head)
         changed = [each.new_path or each.old_path or "" for each in base.changed_files(head)]
     scanning.result.change = ChangeSummary(title=job.revision.title, files=job.files or changed)
     return scanning.result

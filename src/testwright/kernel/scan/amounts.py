@@ -14,7 +14,7 @@ _BYTES = {"char": 1, "bool": 1, "short": 2, "int": 4}
 _SIZED = re.compile(r"(?:__)?(?:[us]|[lb]e|u?int|u_int)(8|16|32|64)(?:_t)?")
 _TYPE_WORD = re.compile(rf"{_SIZED.pattern}|\w+_t|unsigned|long|int|char|void|struct|const")
 _LOOSER_THAN_A_SUM = {"<<", ">>", "&", "|", "^", "?", "<", ">", "==", "!=", "&&", "||", "="}
-_CONSTANT = re.compile(r"[A-Z_][A-Z\d_]*|(sizeof|ARRAY_SIZE|offsetof) \(.*\)")
+_CONSTANT = re.compile(r"[A-Z_][A-Z\d_]*|sizeof\b.*|(ARRAY_SIZE|offsetof) \(.*\)")
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,11 @@ def outermost(words: Sequence[str]) -> list[tuple[int, str]]:
     return found
 
 
+def is_product(parts: Sequence[Sequence[str]]) -> bool:
+    """Of the parts between stars. In `*p` and `sizeof *p` the star multiplies nothing."""
+    return all(part and part[-1] != "sizeof" for part in parts)
+
+
 def shown(words: Sequence[str]) -> str:
     return re.sub(r" (?=[]),.[(]|->)|(?<=[(.[]) |(?<=->) |(?<=^[&*]) ", "", " ".join(words))
 
@@ -124,7 +129,7 @@ class Amounts:
             return unknown
         if (parts := _signed_parts(words)) != [(1, words)]:
             return sum((self.of(part, depth + 1).times(sign) for sign, part in parts), Amount())
-        if len(factors := split_words(words, "*")) == 2 and all(factors):
+        if len(factors := split_words(words, "*")) == 2 and is_product(factors):
             left, right = (self.of(each, depth + 1) for each in factors)
             if "/" not in words and "%" not in words and not (left.terms and right.terms):
                 return right.times(left.number) if right.terms else left.times(right.number)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from testwright.kernel.change.lexer import split_words
-from testwright.kernel.scan.amounts import Amount, Words, bare, outermost, shown
+from testwright.kernel.scan.amounts import Amount, Words, bare, is_product, outermost, shown
 from testwright.kernel.scan.bounds import allocated_size, arguments_of, copied_length, is_unbounded
 from testwright.kernel.scan.sites import Alarm, Place
 from testwright.kernel.scan.values import is_from_outside, knowledge_of
@@ -36,7 +36,7 @@ def factors_of(size: Words, place: Place) -> list[Words]:
     for term in split_words(size, "+"):
         parts = [p for each in split_words(bare(term), "*") for p in split_words(each, "<<")]
         factors = [each for each in map(place.amounts.of, parts) if each != Amount(1)]
-        if len(factors) > 1 and all(parts):
+        if len(factors) > 1 and is_product(parts):
             found += [variable for each in factors for variable in each.variables]
     return found
 

@@ -38,7 +38,7 @@ def alarms_at(place: Place) -> Iterator[Alarm]:
             yield Alarm("double-free/twice", site.line, f"{pointer} is freed {ended}", "free")
         elif site.kind == "twice":
             yield Alarm("double-free/put-twice", site.line, f"{pointer} is put {ended}", "free")
-        elif site.kind == "touched" or (how == "freed" and not _HARMLESS.fullmatch(facts["to"])):
+        elif site.kind == "touched" or not _HARMLESS.fullmatch(facts["to"]):
             stores = re.match(rf"\*?{re.escape(pointer)}\S* [-+|&]?= ", shown(place.step.words))
             yield Alarm(
                 f"use-after-free/{_RULES[how]}",

@@ -1,10 +1,10 @@
 """Bounds that a change takes away. These rules need no size, since base shows what was needed."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from testwright.kernel.scan.amounts import Words, shown
+from testwright.kernel.scan.amounts import Amount, Words, shown
 from testwright.kernel.scan.arithmetic import factors_of, size_behind
 from testwright.kernel.scan.bounds import allocated_size, arguments_of, copied_length, is_unbounded
 from testwright.kernel.scan.sites import Alarm, Place
@@ -20,15 +20,28 @@ class Use(NamedTuple):
     key: tuple[str, Words, Words]
     """The function, the buffer if there is one, and the variable."""
     alarm: Alarm | None
-    """None if it is safeguarded."""
+    """What to raise if it has lost a safeguard. None if it plainly has one."""
+    limits: Sequence[Amount] = ()
 
 
 def lost(base: Iterable[Use], head: Iterable[Use]) -> list[Alarm]:
-    was_safe: dict[object, bool] = {}
+    earlier: dict[object, list[Use]] = {}
     for use in base:
-        was_safe[use.key] = was_safe.get(use.key, True) and not use.alarm
-    first = {use.key: use.alarm for use in reversed(list(head)) if use.alarm}
-    return [alarm for key, alarm in first.items() if was_safe.get(key)]
+        earlier.setdefault(use.key, []).append(use)
+    alarms: dict[object, Alarm] = {}
+    for use in head:
+        before = earlier.get(use.key)
+        if use.alarm and before and all(_is_weaker(use, old) for old in before):
+            alarms.setdefault(use.key, use.alarm)
+    return list(alarms.values())
+
+
+def _is_weaker(new: Use, old: Use) -> bool:
+    """It has no bound left, or no constant one, and none has taken its place."""
+    if not new.limits:
+        return bool(old.limits) or not old.alarm
+    kept = all(each in old.limits for each in new.limits)
+    return kept and any(not each.variables for each in old.limits)
 
 
 def uses_at(place: Place) -> Iterator[Use]:
@@ -55,9 +68,16 @@ def uses_at(place: Place) -> Iterator[Use]:
 def _bounded(place: Place, buffer: Words, value: Words, role: str, access: Access) -> Iterator[Use]:
     for variable in place.amounts.of(value).variables:
         key = (place.function.name, buffer, variable)
-        given = is_parameter(variable[:1], place) or is_from_outside(variable, place)
-        if knowledge_of(variable, place).limits:
-            yield Use(key, None)
-        elif given and is_unbounded(variable, place, outside=False):
-            message = f"{shown(variable)} {role} {shown(buffer)}, and has lost its upper bound"
-            yield Use(key, Alarm("buffer-overflow/bound-removed", place.site.line, message, access))
+        known = knowledge_of(variable, place)
+        # A plain local that nothing is seen to set may be the cursor of a loop that a macro writes.
+        given = len(variable) > 1 or is_parameter(variable, place)
+        given = given or is_from_outside(variable, place)
+        fixed = any(not each.variables for each in known.limits)
+        if known.limits:
+            exposed = not (fixed or known.unclear)
+        else:
+            exposed = is_unbounded(variable, place, outside=False)
+        if known.limits or (given and exposed):
+            message = f"{shown(variable)} {role} {shown(buffer)}, and has lost an upper bound"
+            alarm = Alarm("buffer-overflow/bound-removed", place.site.line, message, access)
+            yield Use(key, alarm if given and exposed else None, known.limits)

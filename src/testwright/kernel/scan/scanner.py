@@ -25,6 +25,8 @@ Result = TypeVar("Result")
 _PLAIN_PATH = re.compile(r"\w[\w./+,-]*", re.ASCII)
 _NEIGHBOUR = re.compile(r'^\s*#\s*include\s*"([\w.-]+\.h)"', re.MULTILINE | re.ASCII)
 _MOST_HEADER_BYTES = 200_000
+# Each site is weighed against all the statements before it.
+_MOST_STATEMENTS = 2000
 _REPORT = re.compile(r"^(.*?):(\d+):\d+-\d+: *(.*)", re.MULTILINE)
 
 
@@ -104,25 +106,12 @@ class Scanner:
     def _apply(self, rule: Rule, file: File, unit: Unit) -> Outcome:
         try:
             printed = self._spatch.apply(rule.text, rule.options, unit)
-        except Unfinished as why:
+            return _weighed(rule, file, printed) if rule.own else _read(rule, file, unit, printed)
+        except (Unfinished, RecursionError) as why:
+            late = isinstance(why, Unfinished) and why.timed_out
             detail = f"the rule file {rule.name} did not finish: {why}"
-            gap = Reason(code="budget" if why.timed_out else "unmeasurable", detail=detail)
-            return Outcome(file, rule, [], [gap.model_copy(update={"file": file.path})])
-        if not rule.own:
-            reports = [each for each in _REPORT.findall(printed) if each[0] == unit.path]
-            alarms = [Alarm(rule.name, int(line), message) for _, line, message in reports]
-            return Outcome(file, rule, list(dict.fromkeys(alarms)), [])
-        sites = [Site.model_validate_json(line) for line in printed.splitlines() if line[:1] == "{"]
-        places = places_of(sites, file.outline, unit.headers.values())
-        found = {
-            (alarm.rule, alarm.line): alarm
-            for place in places
-            for judge in (lifetimes, bounds, arithmetic)
-            for alarm in judge.alarms_at(place)
-        }
-        gaps = _unparsed(file, sites) if rule.name == "sizes" else []
-        uses = [use for place in places for use in safeguards.uses_at(place)]
-        return Outcome(file, rule, list(found.values()), gaps, uses)
+            gap = Reason(code="budget" if late else "unmeasurable", detail=detail, file=file.path)
+            return Outcome(file, rule, [], [gap])
 
     def compare(self, base: File, head: File, rules: Iterable[Rule]) -> list[Outcome]:
         """Head's outcomes, with alarms for the safeguards that only base has."""
@@ -136,6 +125,29 @@ class Scanner:
         return outcomes
 
 
+def _read(rule: Rule, file: File, unit: Unit, printed: str) -> Outcome:
+    reports = [each for each in _REPORT.findall(printed) if each[0] == unit.path]
+    alarms = [Alarm(rule.name, int(line), message) for _, line, message in reports]
+    return Outcome(file, rule, list(dict.fromkeys(alarms)), [])
+
+
+def _weighed(rule: Rule, file: File, printed: str) -> Outcome:
+    sites = [Site.model_validate_json(line) for line in printed.splitlines() if line[:1] == "{"]
+    places = places_of(sites, file.outline, file.headers.values())
+    too_long = {each.function for each in places if len(each.function.steps) > _MOST_STATEMENTS}
+    places = [each for each in places if each.function not in too_long]
+    found = {
+        (alarm.rule, alarm.line): alarm
+        for place in places
+        for judge in (lifetimes, bounds, arithmetic)
+        for alarm in judge.alarms_at(place)
+    }
+    gaps = [_gap(file, each, f"it has over {_MOST_STATEMENTS} statements") for each in too_long]
+    gaps += _unparsed(file, sites) if rule.name == "sizes" else []
+    uses = [use for place in places for use in safeguards.uses_at(place)]
+    return Outcome(file, rule, list(found.values()), gaps, uses)
+
+
 def _plain(text: str) -> str:
     """Coccinelle's lexer and its bridge to Python stumble over anything but ASCII."""
     return re.sub(r"[^\t\n -~]", " ", text.removeprefix("\ufeff").replace("\r\n", "\n"))
@@ -144,13 +156,12 @@ def _plain(text: str) -> str:
 def _unparsed(file: File, sites: Sequence[Site]) -> list[Reason]:
     parsed = {file.outline.at(site.line) for site in sites if site.kind == "parsed"}
     return [
-        Reason(
-            code="unmeasurable",
-            detail="Coccinelle cannot parse this function",
-            file=file.path,
-            line=each.first,
-            function=each.name,
-        )
+        _gap(file, each, "Coccinelle cannot parse this function")
         for each in file.outline.functions
         if each not in parsed and each not in file.hidden
     ]
+
+
+def _gap(file: File, function: Definition, why: str) -> Reason:
+    where = {"file": file.path, "line": function.first, "function": function.name}
+    return Reason.model_validate({"code": "unmeasurable", "detail": why, **where})

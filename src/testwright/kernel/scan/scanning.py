@@ -6,24 +6,28 @@ from testwright.kernel.scan import rulebook, scope
 from testwright.kernel.scan.novelty import Hit, hits_of, new_among
 from testwright.kernel.scan.rulebook import Rule
 from testwright.kernel.scan.scanner import File, Scanner
+from testwright.kernel.scan.spatch import Spatch
 from testwright.kernel.security import weaknesses
 from testwright.kernel.source import SourceTree
 from testwright.records.check import CheckResult, Finding, Reason
 from testwright.records.security import Exploitability, Scan
 from testwright.tool import Context
 
-# What a scan that only advises may read. Counted in code, and not in time, to be repeatable.
+# What a scan that only advises may take. The seconds are of one rule on one file.
 _QUICK_FILES = 12
 _QUICK_LINES = 3000
+_QUICK_SECONDS = 10
 _NOT_TRIED = "It is a static finding, and nothing ran."
 
 
 class Scanning:
     """The rules come from `rules_from`, which is the base, so a change cannot edit its own."""
 
-    def __init__(self, context: Context, rules_from: SourceTree) -> None:
+    def __init__(self, context: Context, rules_from: SourceTree, *, quick: bool) -> None:
+        """`quick` reads only the code around a change, and only so much."""
         self._context = context
-        self._scanner = Scanner(context)
+        self._quick = quick
+        self._scanner = Scanner(context, Spatch(context, _QUICK_SECONDS) if quick else None)
         self._rules_from = rules_from
         self._rules: list[Rule] = []
         self._scan = Scan()
@@ -36,14 +40,13 @@ class Scanning:
             self.result.findings += map(_finding, hits_of(outcomes))
             self.result.reasons += [gap for each in outcomes for gap in each.gaps]
 
-    def of_change(self, base: SourceTree, head: SourceTree, *, quick: bool) -> None:
-        """`quick` reads only the code around the change, and only so much."""
+    def of_change(self, base: SourceTree, head: SourceTree) -> None:
         paths, room = scope.changed_paths(base, head), _QUICK_LINES
         outcomes, bases, renamed = [], [], set[str]()
         for number, pair in enumerate(scope.pairs_of(base, head, paths)):
             if not (changed := pair.changed()):
                 continue
-            if quick:
+            if self._quick:
                 pair.narrow()
                 room -= pair.head.lines_to_read
                 if room < 0 or self._scan.files == _QUICK_FILES:

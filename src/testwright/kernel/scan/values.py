@@ -41,8 +41,8 @@ class Knowledge:
 
 def knowledge_of(variable: Words, place: Place) -> Knowledge:
     known, around = Knowledge(), place.step.around
-    for step in place.before[1:]:
-        if not _places_of(variable[:1], step.words):
+    for step in place.before[1:] if variable else ():
+        if variable[0] not in step.words or not _places_of(variable[:1], step.words):
             continue
         guard = next((each for each in around if each.head == step.words), None)
         if guard and step.around == around[: len(step.around)]:
@@ -88,7 +88,7 @@ def _places_of(variable: Words, words: Words) -> list[int]:
     return [
         place
         for place, word in enumerate(words)
-        if word == variable[0]
+        if (word,) == variable[:1]
         and words[place : place + len(variable)] == variable
         and (not place or words[place - 1] not in (".", "->"))
     ]

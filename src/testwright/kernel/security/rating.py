@@ -90,7 +90,7 @@ def _plan_trial(builder: Builder, result: CheckResult, rated: _Rated, *, allowed
     if replay and replay.suite:
         rated.untried = "Its test calls the code from inside the kernel, where there is no user."
     elif not (replay and is_program(replay)):
-        rated.untried = "Its reproducer is not a program of system calls."
+        rated.untried = "Only a generated program of system calls is tried."
     elif not allowed:
         rated.untried = f"Only the first {_MOST_TRIALS} findings are tried."
     else:

@@ -21,6 +21,7 @@ void safe_products(size_t count, u8 few, size_t bounded)
 	keep(kmalloc(bounded * sizeof(struct item), GFP_KERNEL));
 	keep(kmalloc(SLOTS * sizeof(struct item), GFP_KERNEL));
 	keep(kmalloc(sizeof(*item), GFP_KERNEL));
+	keep(kmalloc(sizeof *item, GFP_KERNEL));
 }
 
 void *sum(u32 __user *from)

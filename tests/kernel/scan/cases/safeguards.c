@@ -14,11 +14,31 @@ int index(struct port *port, struct request *request)
 	return port->table[request->slot]; /* buffer-overflow/bound-removed */
 }
 
-int one_of_two_tests(struct port *port, unsigned int slot)
+void only_the_source_is_still_tested(struct port *port, struct sk_buff *skb)
+{
+	struct element *element = find(skb);
+
+	if (element->size > NAME_SIZE) /* removed */
+		return; /* removed */
+	if (element->size > skb->len)
+		return;
+	memcpy(port->name, element + 1, element->size); /* buffer-overflow/bound-removed */
+}
+
+int one_test_for_another(struct port *port, unsigned int slot)
 {
 	if (slot >= MOST_SLOTS) /* removed */
 		return -EINVAL; /* removed */
-	if (slot >= port->slots)
+	if (slot >= port->slots) /* added */
+		return -EINVAL; /* added */
+	return port->table[slot];
+}
+
+int the_looser_of_two_tests(struct port *port, unsigned int slot)
+{
+	if (slot >= 2 * MOST_SLOTS) /* removed */
+		return -EINVAL; /* removed */
+	if (slot >= MOST_SLOTS)
 		return -EINVAL;
 	return port->table[slot];
 }
