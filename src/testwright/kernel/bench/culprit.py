@@ -12,8 +12,6 @@ from testwright.kernel.sides import Side
 from testwright.records.benchmarks import Comparison, Profile
 from testwright.records.bisection import DEFAULT_CONFIDENCE, Answer, Bisection, Trial
 
-_MOST_BISECTED = 12
-
 
 class Cause(BaseModel):
     good: int
@@ -45,15 +43,17 @@ class Bisector:
 
     def causes(self, slower: Sequence[Comparison]) -> list[Cause]:
         """Metrics with one cause share its samples, so a second one costs little."""
-        found: dict[tuple[int, int], Cause] = {}
-        for rank, each in enumerate(worst_first(slower)):
-            known = rank >= _MOST_BISECTED or self._last == 1
-            good, bad = (0, self._last) if known else self._narrow(each)
-            cause = found.setdefault((good, bad), Cause(good=good, bad=bad, metrics=[]))
-            if not cause.metrics and not known:
-                cause.notes = self._remarks(each, good, bad)
-            cause.metrics.append(each.metric)
-        return list(found.values())
+        found: list[Cause] = []
+        for each in worst_first(slower):
+            good, bad = self._narrow(each)
+            # A range that holds a known cause needs no other.
+            known = next((one for one in found if good <= one.good and one.bad <= bad), None)
+            if known:
+                known.metrics.append(each.metric)
+            else:
+                notes = self._remarks(each, good, bad)
+                found.append(Cause(good=good, bad=bad, metrics=[each.metric], notes=notes))
+        return found
 
     def _narrow(self, slower: Comparison) -> tuple[int, int]:
         question = Question(good="0", bad=str(self._last), confidence=DEFAULT_CONFIDENCE)

@@ -41,7 +41,9 @@ class Causes(BaseModel):
 class _Unbootable(Untestable):
     def __init__(self, name: str, failure: BootFailure) -> None:
         super().__init__(f"does not boot: {failure.cause}")
-        self.name, self.failure = name, failure
+        self.name = name
+        output = f"{failure.cause}\n{failure.console}"
+        self.failure = Failure(stage="boot", output=output, state=failure.state)
 
 
 def sampler(station: Station, kernel: Kernel, name: str) -> Sampler:
@@ -84,9 +86,12 @@ def measure(
         if baseline or "base" in samplers:
             result.comparisons = settle(samplers, result.tallies, names, rules)
     except _Unbootable as stuck:
-        side: Side = "base" if stuck.name == "base" else "head"
-        output = f"{stuck.failure.cause}\n{stuck.failure.console}"
-        result.failures[side] = Failure(stage="boot", output=output, state=stuck.failure.state)
+        result.failures["base" if stuck.name == "base" else "head"] = stuck.failure
+        try:
+            if stuck.name == "base":
+                samplers["head"]([])
+        except _Unbootable as also:
+            result.failures["head"] = also.failure
     return result
 
 

@@ -87,15 +87,18 @@ def settle(
         comparisons = [each for each in rules.judge(tallies) if not only or each.metric in only]
         unclear = {workload_of(each.metric) for each in comparisons if each.standing == "unclear"}
         if rounds < FEWEST_FOR_AN_ALARM:
-            unclear.update(map(workload_of, _troubled_at_times(tallies)))
+            unclear.update(map(workload_of, _in_doubt(tallies)))
         workloads = [name for name in workloads if name in unclear]
     return comparisons
 
 
-def _troubled_at_times(tallies: Mapping[Side, Tally]) -> list[str]:
+def _in_doubt(tallies: Mapping[Side, Tally]) -> list[str]:
+    """What fails in some rounds, and not in all of both sides: it may be chance."""
     return [
         subject
-        for tally in tallies.values()
-        for subject, troubles in tally.troubles.items()
-        if len(troubles) < tally.rounds[workload_of(subject)]
+        for subject in tallies["head"].troubles
+        if any(
+            len(each.troubles.get(subject, [])) < each.rounds.get(workload_of(subject), 0)
+            for each in tallies.values()
+        )
     ]

@@ -45,7 +45,9 @@ def conclude(
     for draft in drafts:
         draft.finding.id = id_on(result.architecture or "", draft.finding.id)
     drafts += [_slowdown(result, benchmarks, aimed, each) for each in blamed]
-    if not sampled.failures:
+    if "base" in sampled.failures:
+        result.reasons = [Reason(code="unmeasurable", detail="there is no base to compare with")]
+    elif not sampled.failures:
         result.reasons = [*aimed.reasons, *_unclear(benchmarks)]
         drafts += _troubles(result, aimed, sampled)
         result.reasons += _uncompared(result, sampled)
@@ -59,11 +61,10 @@ def conclude(
     verdicts = [finding.verdict for finding in result.findings]
     result.verdict = worst([*verdicts, "inconclusive" if result.reasons else "pass"])
     result.summary = _summary(result, benchmarks)
-    if "base" in sampled.failures:
+    if "head" in sampled.failures and ("base" in sampled.failures or not result.change.files):
+        why = of_failure("head", sampled.failures["head"]).finding.title.removeprefix("Head ")
         result.verdict, result.findings = "error", []
-        result.summary = drafts[list(sampled.failures).index("base")].finding.title.replace(
-            "Only the base", "There is nothing to compare with: the base", 1
-        )
+        result.summary = f"The kernel {why}" + " (nor does the base)" * ("base" in sampled.failures)
 
 
 def _slowdown(result: CheckResult, benchmarks: Benchmarks, aimed: Aimed, blamed: Blamed) -> Draft:
@@ -188,7 +189,7 @@ def _uncompared(result: CheckResult, sampled: Sampled) -> Iterator[Reason]:
             result.notes.append(f"{why.capitalize()}.")
         else:
             yield Reason(code="unmeasurable", detail=why)
-    elif not known and not result.reasons and result.change.functions + result.change.files == []:
+    elif not known and not result.reasons and not result.change.files:
         yield Reason(code="unmeasurable", detail="no workload gave a metric")
 
 
