@@ -245,7 +245,8 @@ def _function(function: TestedFunction) -> list[str]:
 
 
 def _fuzzing(fuzzing: Fuzzing, limit: int | None) -> list[Section | None]:
-    title = f"Fuzzing ({fuzzing.engine}): {counted(fuzzing.programs, 'program')}"
+    title = f"Fuzzing ({fuzzing.engine}): {fuzzing.programs:,} program"
+    title += "s" * (fuzzing.programs != 1)
     title += f" in {fuzzing.seconds:.0f} s"
     if fuzzing.engine == "builtin":
         title += f"; corpus: {fuzzing.corpus_reused} reused, {fuzzing.corpus_added} added"

@@ -31,7 +31,7 @@ _WORTH_OF_A_PATH = 0.3
 
 
 class Fuzzer(Search):
-    essential_share = 0.4
+    essential_share, queued_share = 0.3, 0.4
     observes = False
 
     def __init__(

@@ -27,6 +27,7 @@ _ADDRESS = re.compile(r"(^|_)(ptr|addr|address|buf|buffer|data|vec)$")
 _DESCRIPTOR = re.compile(r"(^|_)fd$")
 _OWN_SIZE = re.compile(r"(struct_?)?size|argsz")
 _AMOUNT = re.compile(r"size|len|count|cnt|(^|_)(nr|num|n)(_|$)")
+_FLAGS = re.compile(r"flag|mask|mode")
 _RESERVED = re.compile(r"reserved|pad|unused|spare|rsv")
 _MOST_ELEMENTS, _FLEXIBLE_ELEMENTS = 8, 2
 _BUFFER, _LARGEST_STRUCT = 256, 16384
@@ -134,6 +135,9 @@ class _Filler:
         if self._plain or _RESERVED.search(name) or chance.random() < 0.3:
             return Number(0, kind.size)
         if kind.size == WORD and _ADDRESS.search(name):
-            return pointer(Data(bytes(_BUFFER)))
+            elsewhere = Number(1 << chance.randrange(12, 48))
+            return pointer(Data(bytes(_BUFFER))) if chance.random() < 0.6 else elsewhere
+        if _FLAGS.search(name):
+            return Number(1 << chance.randrange(6) | 1 << chance.randrange(6), kind.size)
         amounts = (1, _FLEXIBLE_ELEMENTS, 8, 64) if _AMOUNT.search(name) else (0, 1, 2)
         return number(chance.choice([*kind.enumerators.values()] or amounts), kind.size)

@@ -71,8 +71,8 @@ class Entry:
 
 
 class Search:
-    essential_share = 1.0
-    """The most of a batch that boundary values and comparisons may take."""
+    essential_share, queued_share = 1.0, 0.75
+    """The most of a batch that boundary values and comparisons near the aim, and all, may take."""
     observes = True
     """Whether a program that is kept ends by reading the state of what it touched."""
 
@@ -173,7 +173,7 @@ class Search:
         take(iter(self._essential), min(0.6 if self._likely else 1, self.essential_share))
         share = 1 if not self.entries or self._likely else 0.25 if self.samples else 0.5
         take(iter(seeds), share)
-        take(iter(self._optional), 0.75)
+        take(iter(self._optional), self.queued_share)
         take(self._mutants(), 1)
         # A raised limit would hide that limit from all that run after it.
         return sorted(batch, key=lambda each: each.attempt.program.changes_settings)
