@@ -46,7 +46,7 @@ class Rig:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         descriptors = [each.fileno() for each in theirs]
         # -P: the current folder may be the subject's tree, which must not supply modules.
-        command = [sys.executable, "-P", "-m", f"{__package__}.driving"]
+        command = [sys.executable, "-P", "-Xutf8", "-m", f"{__package__}.driving"]
         # Not a `process.Child`: after a cancel or a kill it still has to switch the board off.
         self._process = subprocess.Popen(
             [*command, entry.file, entry.target, alias, *map(str, descriptors)],

@@ -55,7 +55,7 @@ class Dialogue(abc.ABC):
             if seen == self.prompt:
                 terminal.settle(_KEY_SECONDS)
                 if self.interrupt.isprintable():  # one too many would begin the next command
-                    terminal.send(self.erase)
+                    terminal.send(self.erase * 3)
                     terminal.settle(_KEY_SECONDS)
                 return
             if seen in questions:
