@@ -161,8 +161,10 @@ def _makefile_gap(
             # A folder comes and goes with its Makefile.
             if subfolder and (makefile in head.source) == (side == "head"):
                 continue
-            if not re.match(r"\s*(dtb-|DTC_FLAGS)", line) and not blobs_in(edit.file, line):
-                return "not-built", "only the rules that name device trees are tried"
+            named = blobs_in(edit.file, line)
+            unknown = side == "head" and not compiled.keys() >= {*named}
+            if unknown or not (named or re.match(r"\s*(dtb-|DTC_FLAGS)", line)):
+                return "not-built", "only plain lists of device trees are tried"
     return None
 
 

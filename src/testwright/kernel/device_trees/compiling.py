@@ -16,7 +16,7 @@ from testwright.kernel.source import SourceTree
 from testwright.kernel.source.unpacking import unpack
 from testwright.tool import Context
 
-_DTC = "scripts/dtc"
+_DTC, _TREE = "scripts/dtc", "linux"
 _SCRIPT = Path(__file__).with_name("dtc.sh")
 _PREPROCESS = ("gcc", "-E", "-nostdinc", "-I", PREFIXES, "-undef", "-D__DTS__")
 
@@ -40,7 +40,9 @@ def compile_blobs(
                         shutil.copy(program, root / name)
         except BuildFailure as failure:
             return dict.fromkeys(blobs, Compiled(None, failure.output))
-        unpack(sources.source, sorted({*sources.inputs_of(blobs), *sources.prefixes}), root)
+        # In a folder of their own, since the host writes beside it and they may be links.
+        (root / _TREE).mkdir()
+        unpack(sources.source, {*sources.inputs_of(blobs), *sources.prefixes}, root / _TREE)
         compiler = _Compiler(context, sources, root)
         return {blob: compiler.compile(blob) for blob in blobs}
 
@@ -79,7 +81,7 @@ class _Compiler:
             return text
         search = ["-i", posixpath.dirname(file), "-i", PREFIXES]
         flags = ["-O", "dtb", "-b", "0", *search, *self._sources.flags_of(blob)]
-        made = self._run(["./dtc", "-I", "dts", *flags, "-"], text.blob)
+        made = self._run(["../dtc", "-I", "dts", *flags, "-"], text.blob)
         return Compiled(made.blob, text.output + made.output)
 
     def _of_parts(self, blob: str, parts: list[str]) -> Compiled:
@@ -88,13 +90,16 @@ class _Compiler:
             if (content := self.compile(part).blob) is None:
                 return self._done[part]
             (self._root / name).write_bytes(content)
-        made = self._run(["./fdtoverlay", "-o", "-", "-i", *(f"./{name}" for name in names)])
+        made = self._run(["../fdtoverlay", "-o", "-", "-i", *(f"../{name}" for name in names)])
         if made.blob is None:
-            return Compiled(None, f"{blob}: error: {' '.join(made.output.split())}\n")
+            complaint = " ".join(made.output.replace("../", "").split())
+            return Compiled(None, f"{blob}: error: {complaint}\n")
         return made
 
     def _run(self, command: list[str], stdin: bytes | None = None) -> Compiled:
-        done = self._sandbox.run(command, cwd=self._root, timeout=self._timeout, stdin=stdin)
+        done = self._sandbox.run(
+            command, cwd=self._root / _TREE, timeout=self._timeout, stdin=stdin
+        )
         return Compiled(
             None if done.returncode else done.stdout, done.stderr.decode("utf-8", "replace")
         )

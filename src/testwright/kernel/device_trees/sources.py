@@ -15,6 +15,7 @@ _SOURCE_SUFFIXES = {".dtb": ".dts", ".dtbo": ".dtso"}
 _INCLUDE = re.compile(rb'(?:#[ \t]*include|/include/|/incbin/\s*\()\s*["<]([^">\n]+)[">]')
 _BLOB = re.compile(r"(?<![\w$(){}%,./+@-])[\w,./+@-]+\.dtbo?(?![\w.])")
 _COMPOSITE = re.compile(r"^([\w,.+@-]+)-dtbs\s*[:+]?=(.*)", re.MULTILINE)
+_OWN_RULE = re.compile(r"\.dt[sb]o?\s*:(?!=)")
 _FLAGS = re.compile(r"^DTC_FLAGS(?:_([\w,.+@-]+))?\s*[:+?]?=(.*)", re.MULTILINE)
 _FLAG = re.compile(r"(?<!\S)(?:-@|-[WE][\w-]+)(?!\S)")
 _RULES = ("scripts/Makefile.dtbs", "scripts/Makefile.lib")
@@ -45,7 +46,10 @@ class Sources:
         self._makefiles: dict[str, str] = {}
 
     def has(self, blob: str) -> bool:
-        return self.source_of(blob) in self.source or self.is_listed(blob)
+        """A Makefile with rules of its own can make a blob of anything."""
+        if self.source_of(blob) in self.source or self.parts_of(blob):
+            return True
+        return self.is_listed(blob) and not _OWN_RULE.search(self._makefile(blob))
 
     def is_listed(self, blob: str) -> bool:
         makefile = f"{posixpath.dirname(blob)}/Makefile"
@@ -54,8 +58,9 @@ class Sources:
     def source_of(self, blob: str) -> str:
         stem, suffix = posixpath.splitext(blob)
         own = stem + _SOURCE_SUFFIXES[suffix]
-        # Before Linux 6.2, an overlay was a .dts too.
-        return f"{stem}.dts" if own not in self.source and f"{stem}.dts" in self.source else own
+        # Before Linux 6.2 an overlay was a .dts too, and vendors still name theirs so.
+        older = (f"{stem}.dts", f"{stem}-overlay.dts") if suffix == ".dtbo" else ()
+        return next((path for path in (own, *older) if path in self.source), own)
 
     def parts_of(self, blob: str) -> list[str]:
         """A base and its overlays, if the blob is made of such."""
