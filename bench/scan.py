@@ -5,7 +5,7 @@ Usage: scan.py alarms TREE (tuning|published) [LINES] [--list]
 
 `alarms` counts what each own rule flags in about LINES lines of untouched C files. The two
 samples are drawn with one seed and share no file. Tune rules on `tuning` alone.
-`seeded` plants each bug of scan_bugs.toml by itself, and says which rule finds it in a check.
+`seeded` plants each bug of scan_bugs.toml by itself, and says which rule finds it.
 """
 
 import argparse

@@ -8,6 +8,8 @@ from testwright.kernel.scan.sites import Alarm, Place
 
 # These look at a pointer's value alone.
 _HARMLESS = re.compile(r"(?i).*(print|dbg|debug|log|trace|warn|err|info|likely|assert).*")
+# These puts unload a processor or let a device sleep.
+_NO_REFERENCE = re.compile(r"vcpu|pm_runtime")
 _COUNTS_DOWN = re.compile(r"put|_dec|free")
 _UNLINKS = re.compile(r"h?list_(del|move)|swap")
 _RULES = {"freed": "freed", "handed-over": "handed-over", "put": "after-put"}
@@ -49,9 +51,9 @@ def alarms_at(place: Place) -> Iterator[Alarm]:
 
 
 def _drops_a_reference(name: str, place: Place) -> bool:
-    """As far as can be told. KVM's `put` is the opposite of its `load`."""
+    """As far as can be told."""
     bodies = [each.code for each in place.outline.functions if each.name == name]
-    return "vcpu" not in name and all(
+    return not _NO_REFERENCE.search(name) and all(
         _COUNTS_DOWN.search(body.partition("{")[2]) for body in bodies
     )
 

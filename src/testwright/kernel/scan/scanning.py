@@ -24,7 +24,7 @@ class Scanning:
     """The rules come from `rules_from`, which is the base, so a change cannot edit its own."""
 
     def __init__(self, context: Context, rules_from: SourceTree, *, quick: bool) -> None:
-        """`quick` reads only the code around a change, and only so much."""
+        """`quick` reads only so much of the code around a change, and skips rules of style."""
         self._context = context
         self._quick = quick
         self._scanner = Scanner(context, Spatch(context, _QUICK_SECONDS) if quick else None)
@@ -77,7 +77,10 @@ class Scanning:
         """The rules are read only once there is a file for them."""
         self._context.progress(f"Scanning {path}")
         if not self._rules:
-            theirs, left_out = self._scanner.usable(rulebook.rules_in(self._rules_from))
+            theirs = rulebook.rules_in(self._rules_from)
+            if self._quick:
+                theirs = [each for each in theirs if weaknesses.of_rule(each.name, "unknown")]
+            theirs, left_out = self._scanner.usable(theirs)
             self._rules = rulebook.own_rules() + theirs
             self._scan.rules = len(self._rules)
             self._scan.left_out += left_out

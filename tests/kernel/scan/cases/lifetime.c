@@ -240,6 +240,7 @@ static void unit_put(struct unit *unit)
 int put_that_counts_nothing(struct unit *unit)
 {
 	unit_put(unit);
+	pm_runtime_put(unit);
 	return unit->id;
 }
 
