@@ -112,6 +112,14 @@ def test_each_must_build_with_no_new_warnings(configs):
     assert configs(edit, *QUICK, "--fail-on", "warning")["status"] == 1
 
 
+def test_a_warning_that_names_a_file_of_the_host_leaves_it_alone(configs, tmp_path):
+    (file := tmp_path / "precious").write_text("mine")
+    rule = f'\t@echo "{file}:1:1: warning: look here" >&2\n\tld -e'
+    result = configs(("scripts/rules.mk", "\tld -e", rule), in_start("4"), "--kind", "minimal")
+    assert "look here" in only_finding(result)["title"]
+    assert file.read_text() == "mine"
+
+
 def test_what_fails_on_base_too_is_old_news(configs, tiny_tree, tmp_path):
     tree = shutil.copytree(tiny_tree, tmp_path / "broken")
     with (tree / "kernel/core.c").open("a") as file:

@@ -52,12 +52,14 @@ def link(builder: Builder, recipe: Recipe, name: str, *, trusted: bool = False) 
 
 def relink(builder: Builder, recipe: Recipe, files: Collection[str]) -> Built:
     """With the warnings of these files in its log."""
+    # They are named by a build's log, which can name any path, and the mirror rewrites them.
+    files = sorted(filter(builder.source(recipe.source).__contains__, files))
 
     def work() -> Built:
         with builder.workspace(recipe, remake=["Kconfig", *files]) as workspace:
             return Built(log=builder.make_all(workspace))
 
-    return _remembered(builder, work, "relink", recipe, sorted(files))
+    return _remembered(builder, work, "relink", recipe, files)
 
 
 def _remembered(

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import re
 from typing import get_args
 
 from pydantic import BaseModel
@@ -42,7 +43,7 @@ class Problem(BaseModel):
     finding: Finding
     stage: Stage
     log: str
-    config: str | None
+    config: str | None = None
     """Both are artifact keys."""
 
 
@@ -161,7 +162,7 @@ class Bench:
                 base = building.link(builder, recipe, of_base, trusted=True)
             else:
                 builder.context.progress(f"Building {of_base}")
-                warned = [each.file.replace(".o", ".c") for each in fresh if each.file]
+                warned = [re.sub(r"\.o$", ".c", each.file) for each in fresh if each.file]
                 base = building.relink(builder, recipe, {*warned, *self.setting.scope.files})
             self._blame(trial, "link", head, base)
         return not head.failed
