@@ -2,7 +2,6 @@
 
 import json
 import re
-import sqlite3
 import time
 from pathlib import Path
 
@@ -15,7 +14,10 @@ from testwright.kernel.fuzz.record import Sighting
 from testwright.kernel.fuzz.syzkaller.crashes import C_FILE, confirm
 from testwright.kernel.generate.trial import Fault
 from testwright.kernel.replay import Replay
+from testwright.store.corpus import CorpusStore, Stored
 from testwright.store.home import Home
+from testwright.store.runs import RunStore
+from testwright.store.tables import fuzz_campaigns
 from testwright.tool import Context
 
 pytestmark = pytest.mark.full
@@ -74,27 +76,34 @@ def test_an_input_that_hangs_is_saved_and_shrunk(product):
     assert "F_SETPIPE_SZ" in Path(finding["reproducer"]).read_text()
 
 
-def test_a_killed_campaign_resumes_from_its_last_round_and_leaves_a_corpus(product):
-    def saved():
-        with sqlite3.connect(product.home / "testwright.db") as database:
-            rows = database.execute("SELECT campaign, progress FROM fuzz_campaigns").fetchall()
-        return [(name, json.loads(progress)["fuzzing"]) for name, progress in rows]
+def test_a_killed_campaign_resumes_from_its_last_round_and_grows_the_corpus(product):
+    file, earlier = "fs/proc/task_mmu.c", Stored("getuid()", "/scratch/default")
+    with RunStore(Home(product.home)) as runs:
+        corpus = CorpusStore(runs.engine, "x86_64")
+        corpus.save("", "", {earlier: [file]})
+        corpus.forget("")
+        known = len(corpus.programs([file], 9999))
 
-    with product.start(*words(product, "newque", "--budget", 12)) as child:
-        next(line for line in child.stderr if line.startswith("Fuzzing"))
-        while not saved():
-            assert child.poll() is None
-            time.sleep(0.1)
-        child.kill()
-    ((campaign, before),) = saved()
-    result = product.result("runs", "resume", campaign.partition("/")[0])
-    after = result["fuzzing"]
-    assert "Fuzzing: 0 of" not in result["progress"] and after["seconds"] >= 12
-    assert after["programs"] >= before["programs"] > 0
-    assert after["corpus_added"] >= before["corpus_added"] > 0 and not saved()
-    assert not result["findings"] and result["tests"]["total"]
-    later = product.result(*words(product, "newque", "--budget", 0.01))
-    assert later["fuzzing"]["corpus_reused"] == after["corpus_added"]
+        def saved():
+            with runs.engine.connect() as connection:
+                return connection.execute(fuzz_campaigns.select()).all()
+
+        target = ["--target", f"{file}:do_procmap_query"]
+        with product.start(
+            "kernel", "fuzz", product.tree, *target, "--budget", 25, "--json"
+        ) as run:
+            next(line for line in run.stderr if line.startswith("Fuzzing"))
+            while not saved():
+                assert run.poll() is None
+                time.sleep(0.2)
+            run.kill()
+        ((campaign, progress),) = saved()
+        result = product.result("runs", "resume", campaign.partition("/")[0])
+        before, after = json.loads(progress)["fuzzing"], result["fuzzing"]
+        assert "Fuzzing: 0 of" not in result["progress"] and after["seconds"] >= 25
+        assert after["programs"] >= before["programs"] > 0 and not saved()
+        assert after["corpus_reused"] == known
+        assert len(corpus.programs([file], 9999)) == known + after["corpus_added"] > 1
 
 
 def test_a_reproducer_of_syzkallers_kind_is_tried_on_both_sides(product, overflow):

@@ -61,7 +61,7 @@ def _draft(signature: str, sighting: Sighting, facts: Facts) -> Draft:
         title=f"{standing}: {fault.title}",
         function=fault.crash and fault.crash.function,
         input=(witness.program if witness else sighting.program) or None,
-        base="the same" if sighting.old else None,
+        base="it fails too" if sighting.old else None,
         head=fault.title,
         detail=report_of(fault),
         seed=facts.stress.seed,

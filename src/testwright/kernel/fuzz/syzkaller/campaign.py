@@ -83,8 +83,12 @@ def supervise(
 
     # Its corpus stays there, for the next campaign on these files.
     with context.cache.entry("syzkaller", digest(sorted(focus.files))) as workdir:
-        if not progress.rounds:
+        owner = workdir / f"{digest(progress.campaign)}.campaign"
+        if not owner.exists():  # the crashes there are of another kernel
             shutil.rmtree(workdir / "crashes", ignore_errors=True)
+            for other in workdir.glob("*.campaign"):
+                other.unlink()
+            owner.touch()
         while not is_done():
             context.progress("Starting syz-manager")
             with managing(context, syzkaller, kernel, workdir, focus) as manager:
