@@ -1,8 +1,12 @@
-"""Checks on the stand-ins for a board: real bootloaders, a telnet console and a real SSH server."""
+"""Checks on the stand-ins for a board: real bootloaders, a telnet console and a real SSH server.
+
+The boards load from a disk, which costs an emulator far less than TFTP.
+"""
 
 import difflib
 
 import pytest
+from boards.lab_helpers import rewrite
 from boards.stand_in import StandIn
 
 pytestmark = pytest.mark.full
@@ -17,9 +21,15 @@ HARMFUL = f"""\twhile (val == 0xff)
 {OLD}"""
 
 
+def _boot_quickly(target, _):
+    """With KASAN and under emulation, ACPI takes longer than all the rest of a boot."""
+    target["options"]["testwright"]["kernel_arguments"] += " acpi=off noapic nolapic_timer"
+
+
 @pytest.fixture
 def check(product, tmp_path):
     def check(body, board, *flags):
+        rewrite(board, _boot_quickly)
         before = (product.tree / "lib/bcd.c").read_text()
         assert OLD in before
         sides = [text.splitlines(keepends=True) for text in (before, before.replace(OLD, body))]
@@ -35,12 +45,12 @@ def check(product, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("bootloader", "transport"), [("uboot", "ssh"), ("grub", "serial"), ("uefi", "ssh")]
+    ("bootloader", "transport"), [("uefi", "ssh"), ("uboot", "serial"), ("grub", "serial")]
 )
 def test_the_same_check_passes_through_each_bootloader_and_both_transports(
     check, tmp_path, bootloader, transport
 ):
-    with StandIn(tmp_path, bootloader) as board:
+    with StandIn(tmp_path, bootloader, tftp=False) as board:
         result = check(HARMLESS, board, "--transport", transport)
     assert (result["verdict"], result["findings"]) == ("pass", []), result
     assert result["coverage"]["changed_lines_run"] == result["coverage"]["changed_lines"] == 1
@@ -50,14 +60,14 @@ def test_the_same_check_passes_through_each_bootloader_and_both_transports(
 
 
 def test_a_hung_board_is_power_cycled_and_the_check_finds_all_that_is_wrong(check, tmp_path):
-    with StandIn(tmp_path, "uboot") as board:
+    with StandIn(tmp_path, "uboot", tftp=False) as board:
         result = check(HARMFUL, board, "--transport", "serial")
     assert (result["verdict"], result["status"]) == ("regression", 1), result
     assert sorted(each["kind"] for each in result["findings"]) == ["behaviour", "hang"]
 
 
 def test_a_console_that_is_unplugged_is_an_error_and_no_regression(check, tmp_path):
-    with StandIn(tmp_path, "uboot") as board:
+    with StandIn(tmp_path, "uboot", tftp=False) as board:
         type_it = board.type
 
         def unplug_at_the_first_packet(data):
