@@ -18,16 +18,15 @@
 #define BATCH_SPACE	(16 * 1024 * 1024)
 #define MOST_CALLS	128
 #define WARM_UP		8
-/* The slowest tenth of the rounds is left out, since interrupts land there. */
-#define KEPT(rounds)	((rounds) - (rounds) / 10)
+#define WHOLE		MOST_CALLS
 
 struct shared *shared;
 
 static struct record {
-	uint64_t entered, first_round, last_round;
+	uint64_t entered, last_round;
 	uint32_t call;
-	bool made[MOST_CALLS];
-	int errors[MOST_CALLS];
+	bool made[WHOLE + 1];
+	int errors[WHOLE + 1];
 	float nanoseconds[];	/* by call, and then by round */
 } *record;
 
@@ -56,7 +55,7 @@ static void *map(void *address, size_t size, int flags)
 
 static void note(uint32_t call, int round, int64_t result, float nanoseconds)
 {
-	if (round < 0 || call >= MOST_CALLS)
+	if (round < 0 || call > WHOLE)
 		return;
 	record->made[call] = true;
 	record->errors[call] = result < 0 ? -result : 0;
@@ -99,7 +98,8 @@ static void end_round(const struct program *program, int round)
 {
 	if (program->flags & USES_FILES)
 		empty_folder(program->folder);
-	*(round < 0 ? &record->first_round : &record->last_round) = now();
+	note(WHOLE, round, 0, now() - record->last_round);
+	record->last_round = now();
 	shared->progress = WARM_UP + round + 1;
 }
 
@@ -156,7 +156,9 @@ static int ascending(const void *one, const void *other)
 
 static void report(int number)
 {
-	for (int call = 0; call < MOST_CALLS; call++) {
+	for (int call = 0; call <= WHOLE; call++) {
+		/* The slowest rounds are left out, since interrupts and deferred work land there. */
+		int kept = rounds - rounds / (call == WHOLE ? 50 : 10);
 		float *times = record->nanoseconds + call * rounds;
 		double sum = 0;
 
@@ -165,12 +167,11 @@ static void report(int number)
 		/* Sorting would only blur a profile. */
 		if (focus < 0)
 			qsort(times, rounds, sizeof(*times), ascending);
-		for (int round = 0; round < KEPT(rounds); round++)
+		for (int round = 0; round < kept; round++)
 			sum += times[round];
-		printf("%d %d %d %.2f\n", number, call, record->errors[call],
-		       sum > 0 ? sum / KEPT(rounds) : 0);
+		printf("%d %d %d %.2f\n", number, call == WHOLE ? -1 : call, record->errors[call],
+		       sum > 0 ? sum / kept : 0);
 	}
-	printf("%d -1 0 %.2f\n", number, (double)(record->last_round - record->first_round) / rounds);
 	fflush(stdout);
 }
 
@@ -185,7 +186,7 @@ int main(int count, char **words)
 	rounds = count > 1 ? atoi(words[1]) : 1;
 	if (count > 3)
 		focus = atoi(words[2]), burst = atoi(words[3]);
-	size = sizeof(*record) + sizeof(float) * MOST_CALLS * rounds;
+	size = sizeof(*record) + sizeof(float) * (WHOLE + 1) * rounds;
 	map(ARENA, ARENA_SIZE, MAP_PRIVATE | MAP_FIXED);
 	shared = map(NULL, sizeof(*shared), MAP_SHARED);
 	shared->reply = map(NULL, sizeof(*shared->reply), MAP_SHARED);

@@ -25,7 +25,7 @@ from testwright.records.benchmarks import Series
 from testwright.tool import Context
 
 WHOLE = "whole"
-"""The metric for a round of a program, with the work that its calls leave for later."""
+"""The metric for a round of a program. It holds rarer work than those of its calls."""
 _LINE = re.compile(rb"^(\d{1,4}) (-1|\d{1,4}) (\d{1,4}) (\d{1,15}\.\d\d)$", re.MULTILINE)
 # Another build pads a function differently, and a few no-ops are much for a short call.
 _RESOLUTION_NS = 2
