@@ -37,8 +37,9 @@ _MACHINES = {
     "x86_64": "qemu-system-x86_64 -M pc,smm=off,vmport=off -cpu max,la57=off,erms=off,fsrm=off",
     "arm64": "qemu-system-aarch64 -M virt -cpu cortex-a57",
 }
-# A busy host spoils the emulated timers, which the kernel would otherwise check.
-_ARGUMENTS = {"x86_64": "no_timer_check tsc=reliable tsc_early_khz=2000000", "arm64": ""}
+# A busy host spoils the emulated timers, which the kernel would otherwise check. Routing interrupts
+# by ACPI takes a sanitized kernel three times as long as all the rest of a boot.
+_ARGUMENTS = "no_timer_check nolapic_timer tsc=reliable tsc_early_khz=2000000 acpi=off noapic"
 _MENU = """set timeout=30
 menuentry "The board's own kernel" {
     linux /own-kernel console=ttyS0
@@ -120,7 +121,7 @@ class StandIn:
         drivers = {"SerialDriver": {}, "NetworkPowerDriver": {"delay": 0.1}}
         options = {"architecture": self.architecture}
         if self.architecture == "x86_64":
-            options |= {"fragment": str(FRAGMENT), "kernel_arguments": _ARGUMENTS["x86_64"]}
+            options |= {"fragment": str(FRAGMENT), "kernel_arguments": _ARGUMENTS}
         if self.bootloader == "uboot":
             drivers["UBootDriver"] = {
                 "prompt": "=> ",
@@ -168,7 +169,8 @@ class StandIn:
     def _command(self, descriptor):
         folder = str(self.boot_folder).replace(",", ",,")
         network = f"user,id=net,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:{self.ssh_port}-:22"
-        card = "virtio-net-pci,netdev=net,romfile="
+        # In the slot whose interrupt U-Boot routes.
+        card = "virtio-net-pci,netdev=net,romfile=,addr=3"
         command = [*_MACHINES[self.architecture].split(), "-accel", "tcg,tb-size=128", "-m", "512"]
         command += ["-nodefaults", "-display", "none", "-serial", "chardev:line"]
         command += ["-chardev", f"socket,id=line,fd={descriptor}"]
