@@ -54,6 +54,7 @@ def test_a_patch_that_fails_to_build_only_with_one_option_off_is_caught(configs,
     assert "guards the member switches" in command("runs", "show", result["run_id"])["text"]
 
 
+@pytest.mark.full
 def test_built_in_code_that_calls_a_module_fails_at_the_link(configs):
     edit = "drivers/widget.c", "trace_event(bus_speed())", "sum(1)"
     result = configs(edit, *SMALL)
@@ -83,11 +84,13 @@ def test_built_in_code_that_calls_a_module_fails_at_the_link(configs):
     ],
     ids=["guarded include", "lost dependency", "stub that its caller does not fit", "broken stub"],
 )
+@pytest.mark.full
 def test_other_kinds_of_fault_name_their_option(configs, edit, options):
     result = configs(edit, *QUICK)
     assert (result["status"], only_finding(result)["options"]) == (1, options)
 
 
+@pytest.mark.full
 def test_an_option_that_nothing_pointed_to_is_found_by_halving(configs):
     edit = (
         "kernel/core.c",
@@ -112,6 +115,7 @@ def test_each_must_build_with_no_new_warnings(configs):
     assert configs(edit, *QUICK, "--fail-on", "warning")["status"] == 1
 
 
+@pytest.mark.full
 def test_a_warning_that_names_a_file_of_the_host_leaves_it_alone(configs, tmp_path):
     (file := tmp_path / "precious").write_text("mine")
     rule = f'\t@echo "{file}:1:1: warning: look here" >&2\n\tld -e'
@@ -157,6 +161,7 @@ def test_what_the_budget_leaves_untried_is_no_pass(configs):
     assert (result["status"], [each["code"] for each in result["reasons"]]) == (3, ["budget"])
 
 
+@pytest.mark.full
 def test_fragments_get_what_they_need_and_a_clash_is_explained(configs, tmp_path):
     (tmp_path / "more").write_text("CONFIG_WIDGET=y\nCONFIG_SANITIZER=y\nCONFIG_RACES=y\n")
     result = configs(

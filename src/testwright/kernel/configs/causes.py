@@ -97,7 +97,11 @@ class Narrower:
         return trial is not None and self._problem.finding.id in trial.shown
 
     def _find_one_that_works(self) -> bool:
-        for name, value in self._failing.values.items():
+        stage = self._problem.stage
+        fixed = self._settler.boot_needs if stage == "boot" else {}
+        values = [each for each in self._failing.values.items() if each[0] not in fixed]
+        # Each try may be a whole build, which only the likeliest option is worth.
+        for name, value in values if stage == "compile" else values[:1]:
             trial = self._variant(self._failing, {name: "n" if value == "y" else "y"})
             if trial and self._works(trial):
                 self.working.append(trial)
