@@ -164,7 +164,8 @@ class _Bench:
                 f"The patch rewrites the selftest {test.name}, so it counts for no changed line."
             )
         subsystems = self._change.subsystems
-        file = next((f for f in reached if f in subsystems), self._change.edits[0].file)
+        first = (self._change.edits or self._change.foreign_edits)[0].file
+        file = next((f for f in reached if f in subsystems), first)
         self._result.add(comparison, ran, subsystems[file])
 
     def _is_rewritten(self, file: str) -> bool:
