@@ -1,12 +1,11 @@
 """Checks on the stand-ins for a board: real bootloaders, a telnet console and a real SSH server.
 
-The boards load from a disk, which costs an emulator far less than TFTP.
+The boards load from a disk; test_board_deployment.py covers TFTP.
 """
 
 import difflib
 
 import pytest
-from boards.lab_helpers import rewrite
 from boards.stand_in import StandIn
 
 pytestmark = pytest.mark.full
@@ -21,15 +20,9 @@ HARMFUL = f"""\twhile (val == 0xff)
 {OLD}"""
 
 
-def _boot_quickly(target, _):
-    """With KASAN and under emulation, ACPI takes longer than all the rest of a boot."""
-    target["options"]["testwright"]["kernel_arguments"] += " acpi=off noapic nolapic_timer"
-
-
 @pytest.fixture
 def check(product, tmp_path):
     def check(body, board, *flags):
-        rewrite(board, _boot_quickly)
         before = (product.tree / "lib/bcd.c").read_text()
         assert OLD in before
         sides = [text.splitlines(keepends=True) for text in (before, before.replace(OLD, body))]
