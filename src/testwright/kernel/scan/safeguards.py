@@ -56,13 +56,13 @@ def uses_at(place: Place) -> Iterator[Use]:
             yield from (Use((place.function.name, (), count), None) for count in counts)
         elif size := allocated_size(name, arguments):
             for count in factors_of(size_behind(size, place), place):
-                message = f"the size for {name}() multiplies by {shown(count)}, no longer checked"
+                message = f"the size for {name}() is a product of {shown(count)} that may wrap"
                 alarm = Alarm("integer-overflow/check-removed", site.line, message)
                 yield Use((place.function.name, (), count), alarm)
         elif length := copied_length(name, arguments):
             buffer = arguments["copy_to_" in name]
             access = "read" if "copy_to_" in name else "unknown"
-            yield from _bounded(place, buffer, length, "is the length of a copy with", access)
+            yield from _bounded(place, buffer, length, "sizes a copy with", access)
 
 
 def _bounded(place: Place, buffer: Words, value: Words, role: str, access: Access) -> Iterator[Use]:
