@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 _MAGIC = 0xD00DFEED
+_HEADER = struct.Struct(">8x3I12x2I")
 _BEGIN_NODE, _END_NODE, _PROPERTY, _NOTHING, _END = 1, 2, 3, 4, 9
 
 Properties = dict[bytes, bytes]
@@ -35,6 +36,15 @@ class DeviceTree:
             memory_mib=sum(map(int.from_bytes, sizes)) // 2**20,
             has_virtio=any(b"virtio,mmio\0" in each.get(b"compatible", b"") for each in nodes),
         )
+
+
+def without_padding(blob: bytes) -> bytes:
+    """QEMU dumps a tree padded to 1 MiB and doubles what it loads, which arm64 then refuses."""
+    if len(blob) < _HEADER.size:
+        return blob
+    nodes, names, reserved, names_size, nodes_size = _HEADER.unpack_from(blob)
+    end = max(nodes + nodes_size, names + names_size)
+    return blob[:4] + end.to_bytes(4) + blob[8:end] if reserved < end < len(blob) else blob
 
 
 def _nodes(blob: bytes) -> Iterator[Properties]:

@@ -14,6 +14,7 @@ from testwright.environments.boot_plan import BootPlan
 from testwright.environments.channel import Channel
 from testwright.environments.clock_register import ClockRegister
 from testwright.environments.console import Console
+from testwright.environments.device_tree import without_padding
 from testwright.environments.monitor import Monitor, MonitorError
 from testwright.environments.platforms import board_of
 from testwright.environments.processors import Processors
@@ -54,7 +55,8 @@ class Qemu:
             descriptors = {name: end.fileno() for name, end in sockets.items()}
             # A QEMU that only restores has no use for an image, and would load it at each reset.
             boots = plan.machine.loader or not snapshot.taken
-            files = {"started": plan.started * bool(boots), "dtb": plan.hardware.device_tree}
+            tree = without_padding(plan.hardware.device_tree or b"")
+            files = {"started": plan.started * bool(boots), "dtb": tree}
             for name, content in files.items():
                 if content:
                     file = stack.enter_context(os.fdopen(os.memfd_create(name), "wb"))

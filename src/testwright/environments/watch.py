@@ -41,7 +41,13 @@ class QemuPort(NamedTuple):
         return self.qemu.channel
 
     def poll(self, deadline: float, sources: Sequence[int] = ()) -> Frame | None:
-        return _poll_frame(self.qemu, deadline, sources)
+        try:
+            return _poll_frame(self.qemu, deadline, sources)
+        except InfrastructureError:
+            # RISC-V's power switch ends QEMU itself.
+            if not HALTED.search(self.qemu.console.last_lines()):
+                raise
+            raise GuestLost("exit", self.qemu.console.text(), "run state: shutdown") from None
 
 
 def _poll_frame(qemu: Qemu, deadline: float, sources: Sequence[int]) -> Frame | None:

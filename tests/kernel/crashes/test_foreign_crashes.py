@@ -22,7 +22,7 @@ def only_crash(architecture, name):
 
 
 @pytest.mark.parametrize("name", RECORDED)
-@pytest.mark.parametrize("architecture", ["arm64"])
+@pytest.mark.parametrize("architecture", ["arm64", "riscv64"])
 def test_a_foreign_crash_has_its_kind_and_function(architecture, name):
     crash = only_crash(architecture, name)
     assert (crash.architecture, crash.kind, crash.function) == (architecture, *RECORDED[name])
