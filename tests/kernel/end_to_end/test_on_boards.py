@@ -54,7 +54,7 @@ def test_the_same_check_passes_through_each_bootloader_and_both_transports(
 
 def test_a_hung_board_is_power_cycled_and_the_check_finds_all_that_is_wrong(check, tmp_path):
     with StandIn(tmp_path, "uboot", tftp=False) as board:
-        result = check(HARMFUL, board, "--transport", "serial")
+        result = check(HARMFUL, board, "--transport", "serial", "--budget", "0")
     assert (result["verdict"], result["status"]) == ("regression", 1), result
     assert sorted(each["kind"] for each in result["findings"]) == ["behaviour", "hang"]
 
