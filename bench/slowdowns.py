@@ -2,7 +2,7 @@
 
 Usage: slowdowns.py TREE [COMPARISONS]
 
-The comparisons, 20 unless given, have the default workloads of the first series, and boot anew for
+The comparisons, 20 unless given, have the default workloads of the series msgsnd, and boot anew for
 every sample.
 """
 
@@ -67,5 +67,5 @@ def against_itself(run_id, comparisons):
 if __name__ == "__main__":
     if len(sys.argv) not in (2, 3):
         sys.exit(__doc__)
-    runs = [judge(sys.argv[1], series) for series in sorted(SERIES.iterdir())]
-    against_itself(runs[0], int(sys.argv[2]) if sys.argv[2:] else 20)
+    runs = {series.name: judge(sys.argv[1], series) for series in sorted(SERIES.iterdir())}
+    against_itself(runs["msgsnd"], int(sys.argv[2]) if sys.argv[2:] else 20)

@@ -41,11 +41,10 @@ def compare(
         change, high = round(_percent(effect.size), 9), _percent(effect.size + margin)
         before, after = base[name].values, head[name].values
         standing: Standing = "same" if high < threshold else "unclear"
-        if p_value < RISK:
-            if _percent(-effect.size) >= threshold:
-                standing = "faster"
-            elif change >= threshold and min(len(before), len(after)) >= FEWEST_FOR_AN_ALARM:
-                standing = "slower"
+        if p_value < RISK and max(change, _percent(-effect.size)) >= threshold:
+            standing = "slower" if change > 0 else "faster"
+            if min(len(before), len(after)) < FEWEST_FOR_AN_ALARM:
+                standing = "unclear"
         comparisons.append(
             Comparison(
                 metric=name,

@@ -68,6 +68,7 @@ def test_a_tiny_threshold_does_not_make_an_alarm_of_a_rebuild():
 def test_few_samples_can_clear_a_metric_and_cannot_raise_an_alarm():
     assert judged([1000] * 2, [1001] * 2).standing == "same"
     assert judged([1000] * 5, [2000] * 5).standing == "unclear"
+    assert judged([1000] * 2, [900] * 2).standing == "unclear"
 
 
 def test_zeros():

@@ -78,6 +78,9 @@ static void run_round(const struct program *program, int round)
 {
 	const struct call *call = (const void *)(program + 1);
 
+	/* Where instructions are counted, a loop would keep in step with a profile's samples. */
+	for (volatile int turns = focus < 0 ? 0 : now() * 0x9e3779b97f4a7c15 >> 56; turns; turns--)
+		;
 	prepare_program(program);
 	for (int i = 0; i < program->call_count; i++, call = after(call)) {
 		uint64_t arguments[6], spent = 0;
