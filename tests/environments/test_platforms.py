@@ -76,12 +76,12 @@ def test_a_guest_gets_the_first_board_that_holds_its_devices_unless_one_is_named
     assert name() == "microvm"
     assert name(devices=[Device.parse("e1000")]) == "pc"
     assert name(platform=Platform(peripherals=["e1000"])) == "pc"
-    assert name(platform=Platform(machine="pc-q35-7.2")) == "pc-q35-7.2"
+    assert name(platform=Platform(machine="pc-i440fx-7.2")) == "pc-i440fx-7.2"
 
 
 def test_only_what_needs_other_options_changes_the_kernel():
     assert not config_for("arm64", Platform(machine="virt,its=off", cpus=1, memory_mib=512))
-    assert "CONFIG_VIRTIO_PCI=y" in config_for("x86_64", Platform(machine="q35"))
+    assert "CONFIG_VIRTIO_PCI=y" in config_for("x86_64", Platform(machine="pc"))
     assert "CONFIG_E1000=y" in config_for("arm64", Platform(peripherals=["e1000,id=a"]))
     assert config_for("arm64", Platform(cpus=8)) == "CONFIG_SMP=y\n"
     assert config_for("arm64", Platform(cpus=9)) == "CONFIG_SMP=y\nCONFIG_NR_CPUS=64\n"
@@ -91,7 +91,7 @@ def test_the_real_emulator_is_asked():
     def reasons(**asked):
         return " ".join(each.reason for each in obstacles(Settings(), HOST, Platform(**asked)))
 
-    assert not reasons(machine="q35", cpus=2, peripherals=["virtio-blk-pci", "e1000"])
+    assert not reasons(machine="pc", cpus=2, peripherals=["virtio-blk-pci", "e1000"])
     assert "unable to find CPU model 'Z80'" in reasons(cpu="Z80")
     assert "No 'PCI' bus" in reasons(machine="microvm", peripherals=["e1000"])
     assert "cannot be the machine" in reasons(machine="virt")
