@@ -117,6 +117,7 @@ def _program_folders() -> FileTree:
 
 
 def _add_commands(context: Context, tree: FileTree, toolchain: Toolchain) -> None:
+    making: contextlib.AbstractContextManager[Path]
     if found := find_busybox(context.settings, toolchain.machine):
         making = busybox_program(context, found, toolchain)
     else:
