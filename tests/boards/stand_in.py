@@ -29,7 +29,7 @@ _OVMF = "/usr/share/ovmf/OVMF.fd"
 _GRUB = "/usr/lib/grub/x86_64-efi/monolithic/grubnetx64.efi"
 _LOADER = "EFI/BOOT/BOOTX64.EFI"
 # The 64-bit build of this release cannot start a kernel.
-_UBOOT = {
+UBOOT = {
     "x86_64": "/usr/lib/u-boot/qemu-x86/u-boot.rom",
     "arm64": "/usr/lib/u-boot/qemu_arm64/u-boot.bin",
 }
@@ -176,7 +176,7 @@ class StandIn:
         command += ["-chardev", f"socket,id=line,fd={descriptor}"]
         network += f",tftp={folder}"
         if self.bootloader == "uboot":
-            command += ["-bios", _UBOOT[self.architecture]]
+            command += ["-bios", UBOOT[self.architecture]]
         else:
             command += ["-bios", _OVMF]
         if self.bootloader == "grub" and self.tftp:

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from boards.lab_helpers import context_for, rewrite, until
-from boards.stand_in import FRAGMENT, StandIn
+from boards.stand_in import FRAGMENT, UBOOT, StandIn
 
 from testwright.config import Settings
 from testwright.environments import cpio
@@ -157,6 +157,7 @@ def test_an_arm64_board_boots_with_its_own_device_tree_or_one_that_is_sent(
 ):
     dtb, initramfs = tmp_path / "board.dtb", tmp_path / "initramfs"
     dump = ["qemu-system-aarch64", "-M", f"virt,dumpdtb={dtb}", "-cpu", "cortex-a57", "-m", "512"]
+    dump += ["-bios", UBOOT["arm64"]]  # with firmware, the machine has other devices
     subprocess.run([*dump, "-accel", "tcg", "-nodefaults", "-display", "none"], check=True)
     dtb.write_bytes(dtb.read_bytes().replace(b"linux,dummy-virt", b"linux,other-virt"))
     cpio.write(initramfs, {})
