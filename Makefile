@@ -53,6 +53,7 @@ bench: ## Measure against virtme-ng, a bare build and bats; with MODULES=FOLDER,
 	$(if $(MODULES),$(BIN)/python bench/python_modules.py "$(MODULES)")
 	$(if $(MODULES),$(BIN)/python bench/python_changes.py "$(DEV_CACHE)/python-modules/bin/python")
 	$(BIN)/python bench/run.py "$(TREE)"
+	$(BIN)/python bench/slowdowns.py "$(TREE)"
 
 pins: ## Rewrite requirements.txt from pyproject.toml; may move every pin
 	@scripts/setup pins
