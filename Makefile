@@ -43,6 +43,7 @@ demo: setup ## Check a sample patch; succeeds when its bug is found (exit 1)
 	$(BIN)/testwright kernel check "$(TREE)" --patch samples/lcm.patch; test $$? -eq 1
 
 samples: setup ## Check each sample patch by itself, against its truth
+	@scripts/setup full
 	$(BIN)/python bench/samples.py "$(TREE)" samples
 
 bench: ## Measure against virtme-ng, a bare build and bats; with MODULES=FOLDER, against Pynguin
