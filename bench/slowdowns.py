@@ -11,6 +11,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from testwright import logs
 from testwright.catalogue.kernel import bench_steps
 from testwright.cli.context import open_context
 from testwright.config import load_settings
@@ -36,6 +37,7 @@ def judge(tree, series):
 
 
 def against_itself(run_id, comparisons):
+    logs.configure()
     settings = load_settings()
     with RunStore(Home.of(settings)) as store:
         run = store.get(run_id)

@@ -9,8 +9,8 @@ from testwright.kernel.bench.station import Round, Trouble
 from testwright.kernel.sides import Side
 from testwright.records.benchmarks import Clock, Comparison, Series
 
-# Counts scatter so little that two of them can clear a metric.
-_FIRST_LOOK: dict[Clock, int] = {"instructions": 2, "time": FEWEST_FOR_AN_ALARM}
+# Counts scatter so little that a few of them can clear a metric.
+_EARLY_LOOKS: dict[Clock, tuple[int, ...]] = {"instructions": (2, 3), "time": ()}
 MOST_ROUNDS: dict[Clock, int] = {"instructions": 12, "time": 24}
 ROUNDS_OF_A_BASELINE: dict[Clock, int] = {"instructions": FEWEST_FOR_AN_ALARM, "time": 12}
 
@@ -46,7 +46,7 @@ class Rules(BaseModel):
     @property
     def looks(self) -> list[int]:
         """After how many rounds the samples are judged. Each look is a further risk."""
-        looks = {_FIRST_LOOK[self.clock], self.most_rounds}
+        looks = {*_EARLY_LOOKS[self.clock], self.most_rounds}
         rounds = FEWEST_FOR_AN_ALARM
         while rounds < self.most_rounds:
             looks.add(rounds)
