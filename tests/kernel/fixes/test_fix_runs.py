@@ -10,7 +10,8 @@ from typer.testing import CliRunner
 
 from testwright import catalogue
 from testwright.catalogue.kernel.steps import SOURCE, Restored, Steps
-from testwright.cli.app import app, command
+from testwright.cli.app import app
+from testwright.cli.app import command as attach
 from testwright.config import load_settings
 from testwright.kernel.build.builder import Builder
 from testwright.kernel.build.recipe import BuildOptions
@@ -95,7 +96,7 @@ class World:
 
 
 def invoke(*words):
-    command(words[0])  # attaches that branch to `app`
+    attach(words[0])
     return CliRunner().invoke(app, list(map(str, words)))
 
 
