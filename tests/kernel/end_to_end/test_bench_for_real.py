@@ -45,7 +45,7 @@ def test_properties_38_and_39_a_slowdown_of_one_call_gets_its_commit_and_functio
 def test_workloads_that_miss_the_change_give_no_pass(product):
     result = bench(product, "--patch", SERIES / "msgsnd", "--workload", "calls")
     assert (result["verdict"], result["status"]) == ("inconclusive", 3)
-    assert {each["code"] for each in result["reasons"]} == {"not-reached"}
+    assert (result["reasons"][0]["code"], result["findings"]) == ("not-reached", [])
 
 
 def test_property_36_benchmarks_cover_throughput_latency_and_resource_use(product):

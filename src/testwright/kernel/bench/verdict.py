@@ -13,7 +13,7 @@ from testwright.kernel.bench.sampling import workload_of
 from testwright.kernel.bench.stacks import stands_out
 from testwright.kernel.bench.timing import WHOLE
 from testwright.kernel.judge.findings import Draft, of_failure
-from testwright.records.benchmarks import Benchmarks, Comparison, Slowdown
+from testwright.records.benchmarks import Benchmarks, Comparison, Profile, Slowdown
 from testwright.records.check import CheckResult, Finding, Reason, TestResult, Tests, worst
 from testwright.reports import benchmarks as words
 from testwright.reports import flame_graph
@@ -82,12 +82,7 @@ def _slowdown(result: CheckResult, benchmarks: Benchmarks, aimed: Aimed, blamed:
     detail += [f"Range: {blamed.range}", *cause.notes]
     evidence = {}
     if cause.profile:
-        detail += ["Hot spots, in samples of perf (base, head):"]
-        detail += [
-            f"{spot.base:7} {spot.head:7}  {spot.function}"
-            + "  <- grew" * (stands_out(spot) and not benchmarks.baseline)
-            for spot in cause.profile.hot_spots
-        ]
+        detail += _hot_spots(cause.profile, of_head_alone=bool(benchmarks.baseline))
         evidence["flame-graph.svg"] = flame_graph.render(cause.profile, lead.metric)
     benchmarks.slowdowns.append(
         Slowdown(
@@ -114,6 +109,13 @@ def _slowdown(result: CheckResult, benchmarks: Benchmarks, aimed: Aimed, blamed:
         detail="\n".join(detail),
     )
     return Draft(finding, evidence)
+
+
+def _hot_spots(profile: Profile, *, of_head_alone: bool) -> Iterator[str]:
+    yield f"Hot spots, in samples of perf ({'head' if of_head_alone else 'base, head'}):"
+    for spot in profile.hot_spots:
+        own = f"{spot.head:7}  {spot.function}"
+        yield own if of_head_alone else f"{spot.base:7} {own}" + "  <- grew" * stands_out(spot)
 
 
 def _subject_and_work(aimed: Aimed, metric: str) -> tuple[str, str | None]:
