@@ -156,8 +156,9 @@ def test_a_platform_is_what_was_asked_for_and_a_crash_keeps_its_memory(context, 
         keys = []
         for _ in range(2):
             guest.write_file("/work/mark", b"found in the dump")
-            provoke(guest, "WARNING")
-            keys.append(dump_in(machine.state()))
+            guest.write_file("/proc/sys/kernel/printk", b"1")
+            assert not find_crashes(provoke(guest, "WARNING"))
+            keys.append(dump_in(machine.state("\n".join(guest.kernel_log()))))
             machine.reset()
     core = gzip.decompress(context.artifacts.get(keys[0]))
     assert keys[0] == keys[1] and b"found in the dump" in core

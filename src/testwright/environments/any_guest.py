@@ -70,7 +70,7 @@ class AnyGuest(abc.ABC):
         """Whether a restore would be a reboot, and the kernel still answers and is untainted."""
         return False
 
-    def memory_dump(self) -> str:
+    def memory_dump(self, log: str = "") -> str:
         """Keep one if that was asked for and the kernel has crashed, and give lines that say so."""
         return ""
 

@@ -137,10 +137,10 @@ class Guest(AnyGuest):
     def console(self) -> str:
         return self._qemu.console.text()
 
-    def memory_dump(self) -> str:
+    def memory_dump(self, log: str = "") -> str:
         if not self._hardware.platform.memory_dump:
             return ""
-        return self._dumped(self.console() or self.boot_console, lost=False)
+        return self._dumped(log or self.console() or self.boot_console, lost=False)
 
     def wait_for_debugger(self) -> None:
         """Return once a debugger has attached and let the guest continue."""

@@ -37,7 +37,7 @@ class Scripted:
     def reset(self):
         pass
 
-    def state(self):
+    def state(self, log=""):
         return ""
 
 

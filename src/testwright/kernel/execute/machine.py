@@ -153,9 +153,9 @@ class Machine:
             statuses={path: r.status for path, r in results.items()}, log=log, fault=fault
         )
 
-    def state(self) -> str:
-        """Of a guest that still answers."""
-        parts = list(filter(None, [self.guest.memory_dump()]))
+    def state(self, log: str = "") -> str:
+        """Of a guest that still answers. `log` has its crash, which a quiet console lacks."""
+        parts = list(filter(None, [self.guest.memory_dump(log)]))
         for name in _STATE_FILES:
             with contextlib.suppress(OSError, GuestLost):
                 content = self.guest.read_file(f"/proc/{name}").decode(errors="replace")

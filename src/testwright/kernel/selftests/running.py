@@ -70,7 +70,7 @@ def run_test(machine: Machine, test: GuestProgram, timeout: float) -> ProgramRun
         done = machine.guest.run(test.command, timeout=timeout)
         seconds = clock.now() - started
         if fault := reported_fault("\n".join(machine.guest.kernel_log())):
-            fault.state = machine.state()
+            fault.state = machine.state(fault.console)
     except GuestLost as lost:
         fault, seconds = fault_of(lost, timeout), clock.now() - started
         return ProgramRun(statuses={WHOLE: "fail"}, log="", fault=fault, seconds=seconds)

@@ -62,7 +62,7 @@ class Rig:
             runs += self.one_batch(attempts[len(runs) :], first_tag=len(runs))
             last = runs[-1]
             if last.fault and attempts[-1].thorough and not last.fault.state:
-                last.fault.state = self.machine.state()
+                last.fault.state = self.machine.state(last.fault.console)
             if last.ends_the_stage:
                 self.reset()
         return runs
