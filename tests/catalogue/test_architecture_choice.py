@@ -1,6 +1,8 @@
 """Which architecture, compiler and device tree a check is planned for. Nothing is built."""
 
+import os
 import struct
+from pathlib import Path
 
 import pytest
 
@@ -131,6 +133,23 @@ def test_a_remote_caller_cannot_show_a_build_a_folder_beyond_its_reach(workspace
     for prefix in (sdk, "./aarch64-acme-linux-"):
         with pytest.raises(ForbiddenError):
             locate_compiler(prefix, reach)
+
+
+def test_only_a_local_caller_names_a_compiler_by_its_path(tmp_path, sdk):
+    remote = Reach.within((tmp_path,))
+    with pytest.raises(ForbiddenError, match="by its path"):
+        locate_compiler(sdk, remote)
+    assert locate_compiler("aarch64-acme-linux-", remote) == "aarch64-acme-linux-"
+    assert locate_compiler("sdk/bin/aarch64-acme-linux-", Reach(folder=tmp_path)) == sdk
+
+
+def test_a_fragment_may_come_through_a_pipe(adding):
+    reading, writing = os.pipe()
+    os.write(writing, b"CONFIG_NET=y\n")
+    os.close(writing)
+    with os.fdopen(reading):
+        subject = adding("lib/a.c", fragments=[Path(f"/dev/fd/{reading}")])
+        assert subject.options().fragments == ("CONFIG_NET=y\n",)
 
 
 def test_a_tool_says_which_architecture_it_checked(call, tree):

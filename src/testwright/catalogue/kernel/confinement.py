@@ -8,8 +8,7 @@ from pathlib import Path
 from testwright.analysis import accepted
 from testwright.config import PROJECT_FILE
 from testwright.environments.libraries import read_linkage
-from testwright.environments.toolchain import Toolchain
-from testwright.errors import UsageError
+from testwright.errors import ForbiddenError, UsageError
 from testwright.formats.names import shown
 from testwright.git.checkout import Checkout
 from testwright.kernel.source.graft import module_root
@@ -74,14 +73,17 @@ def locate_patches(given: str, reach: Reach) -> list[Path]:
 
 @_refusing_unreadable()
 def locate_compiler(prefix: str, reach: Reach) -> str:
-    """A build sees the whole of its installation. A bare name is left to the machine's PATH."""
+    """A bare name is left to the machine's PATH, and is all that a remote caller may give."""
     if "/" not in prefix:
         return prefix
+    if reach.remote:
+        # The host reads the libraries that a compiler names, and the links that it leaves.
+        raise ForbiddenError(
+            "a caller of the server cannot name a compiler by its path",
+            "put its folder on the server's PATH, and give the prefix alone",
+        )
     folder, _, name = prefix.rpartition("/")
-    located = f"{reach.locate(folder or '/')}/{name}"
-    for installation in Toolchain(cross_compile=located).folders:
-        reach.locate(installation)
-    return located
+    return f"{reach.locate(folder or '/')}/{name}"
 
 
 @_refusing_unreadable()

@@ -61,6 +61,8 @@ class Subject:
     """What the tree's own file sets, unless the run's settings hold that already."""
     change: Submission | None = None
     """Once it is read: standard input can be read only once."""
+    configs_read: dict[Path, str] = field(default_factory=dict, compare=False, repr=False)
+    """Its copies share them, since a pipe too can be read only once."""
 
     @property
     def names_a_change(self) -> bool:
@@ -100,9 +102,9 @@ class Subject:
         return replace(self, architecture=stated or next(iter(architecture.of_files(files)), None))
 
     def options(self) -> BuildOptions:
-        config = _read_config("--config", self.config) if self.config else None
+        config = self._config_in("--config", self.config) if self.config else None
         name = self._stated_architecture(config) or HOST_ARCHITECTURE
-        fragments = [_read_config("--fragment", path) for path in self.fragments]
+        fragments = [self._config_in("--fragment", path) for path in self.fragments]
         fragments[:0] = (
             [format_config(parse_config(self.board_facts.config))] if self.board_facts else []
         )
@@ -167,6 +169,11 @@ class Subject:
         if revision:
             return session.kernel_of_change(builder, revision, wishes)
         return session.kernel_of_tree(builder, snapshot, wishes)
+
+    def _config_in(self, flag: str, path: Path) -> str:
+        if path not in self.configs_read:
+            self.configs_read[path] = _read_config(flag, path)
+        return self.configs_read[path]
 
     def _on_its_board(self, context: Context) -> Self:
         from testwright.environments.boards.choice import board_called, facts_for
