@@ -9,8 +9,8 @@ from testwright.records.benchmarks import Benchmarks
 from testwright.records.configs import Configs
 from testwright.records.explanation import Explanation
 from testwright.records.fuzzing import Fuzzing
-from testwright.records.security import Scan, Security
 from testwright.records.matrix import Matrix, Spread
+from testwright.records.security import Scan, Security
 from testwright.records.verdict import EXIT_STATUS as EXIT_STATUS
 from testwright.records.verdict import Verdict as Verdict
 from testwright.records.verdict import worst as worst
