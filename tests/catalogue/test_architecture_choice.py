@@ -6,19 +6,21 @@ from pathlib import Path
 
 import pytest
 
-from testwright.catalogue.kernel.check_plan import Check
+from testwright.catalogue.kernel.check_plan import Check, Search, read_check
 from testwright.catalogue.kernel.confinement import locate_compiler
 from testwright.catalogue.kernel.subject import Subject
 from testwright.cli.context import open_context
 from testwright.config import load_settings
-from testwright.errors import ForbiddenError, UsageError
+from testwright.environments import abilities
+from testwright.errors import ForbiddenError, InfrastructureError, UsageError
 from testwright.kernel import needs
 from testwright.kernel.architecture import id_on, why_foreign
 from testwright.kernel.build.recipe import BuildOptions
 from testwright.kernel.execute.machine import Userland
 from testwright.kernel.judge.verdict import Policy
 from testwright.kernel.replay import Replay
-from testwright.records.platform import Platform
+from testwright.records.boards import BoardFacts
+from testwright.records.platform import LabBoard, Platform
 from testwright.records.reach import Reach
 
 BLOB = struct.pack(">2I", 0xD00DFEED, 40) + bytes(32)
@@ -150,6 +152,16 @@ def test_a_fragment_may_come_through_a_pipe(adding):
     with os.fdopen(reading):
         subject = adding("lib/a.c", fragments=[Path(f"/dev/fd/{reading}")])
         assert subject.options().fragments == ("CONFIG_NET=y\n",)
+
+
+def test_a_check_on_a_board_needs_no_emulator(adding, context, monkeypatch):
+    which = abilities.which
+    monkeypatch.setattr(abilities, "which", lambda name: None if "qemu" in name else which(name))
+    with pytest.raises(InfrastructureError, match="lacks qemu"):
+        read_check(adding("lib/a.c"), Search(), context)
+    platform = Platform(board=LabBoard(environment="lab.yaml"))
+    on_board = adding("lib/a.c", platform=platform, board_facts=BoardFacts(name="lab"))
+    assert read_check(on_board, Search(), context).userland.platform == platform
 
 
 def test_a_tool_says_which_architecture_it_checked(call, tree):

@@ -77,12 +77,16 @@ def for_architecture(architecture: str) -> tuple[Need, ...]:
 
 
 def require(
-    llvm: bool = False, toolchain: Toolchain = HOST, sandbox_kind: str = "bubblewrap"
+    llvm: bool = False,
+    toolchain: Toolchain = HOST,
+    sandbox_kind: str = "bubblewrap",
+    *,
+    emulated: bool = True,
 ) -> None:
     """Name all that is missing at once. The sandbox speaks for itself when it is first used."""
     needs = (*_FOR_ANY_KERNEL, *FOR_LLVM * llvm, *[_BUSYBOX] * (not toolchain.prefix))
     missing = [need for need in needs if not need.present()]
-    missing += missing_for(toolchain, sandbox_kind)
+    missing += missing_for(toolchain, sandbox_kind, emulated=emulated)
     if missing:
         raise InfrastructureError(
             f"this machine lacks {', '.join(dict.fromkeys(need.name for need in missing))}",

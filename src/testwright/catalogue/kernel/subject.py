@@ -206,8 +206,8 @@ class Subject:
         return next(iter(named.values()), None)
 
 
-def require_tools(settings: Settings, options: BuildOptions) -> None:
-    needs.require(options.llvm, options.toolchain, settings.sandbox)
+def require_tools(settings: Settings, options: BuildOptions, *, emulated: bool = True) -> None:
+    needs.require(options.llvm, options.toolchain, settings.sandbox, emulated=emulated)
     if settings.sandbox != "none" and (problem := bubblewrap_problem()):
         raise problem
 
