@@ -10,6 +10,7 @@ from testwright.catalogue.kernel.inputs import TargetInput
 from testwright.catalogue.kernel.subject import Subject
 from testwright.environments.boards.choice import addressed, board_called
 from testwright.environments.boards.errors import BoardError, KernelDidNotBoot
+from testwright.environments.boards.files import all_entries
 from testwright.environments.boards.guest import BoardGuest
 from testwright.environments.boards.payload import Payload
 from testwright.environments.boards.seat import Seat
@@ -74,6 +75,16 @@ def test_a_remote_run_reaches_only_the_boards_of_the_settings(remote, tmp_path):
     assert addressed(remote, board_called(remote, "spare", None)) == (remote, "spare")
     with pytest.raises(ForbiddenError):
         addressed(remote, LabBoard(environment=tmp_path / "one.yml", target="only"))
+
+
+def test_a_job_knows_the_labs_other_boards_which_it_may_have_to_switch_off(lab, tmp_path):
+    def known_with(*files):
+        board = LabBoard(environment=tmp_path / "one.yml", target="only")
+        context, _ = addressed(context_for(*(tmp_path / each for each in files)), board)
+        return [entry.name for entry in all_entries(context.settings)]
+
+    assert known_with("one.yml", "two.yaml") == ["only", "left", "right"]
+    assert known_with("two.yaml") == known_with("gone.yaml") == ["only"]
 
 
 def test_a_transport_needs_a_board(lab, tmp_path):

@@ -1,5 +1,6 @@
 """From what a user calls a board to the board, and to what its kernel needs."""
 
+import contextlib
 import dataclasses
 from pathlib import Path
 
@@ -41,6 +42,10 @@ def addressed(context: Context, board: LabBoard) -> tuple[Context, str]:
     """A context in which the board has a name, and that name."""
     entry = Entry(board.environment, board.target)
     if not context.reach.remote:
+        # The lab's other boards stay known, so that those left on can be switched off.
+        with contextlib.suppress(UsageError):  # a file that is named needs no sound setting
+            if entry in all_entries(context.settings):
+                return context, entry.name
         return _with_file(context, entry.file), entry.name
     if entry not in all_entries(context.settings):
         raise _not_by_file()
