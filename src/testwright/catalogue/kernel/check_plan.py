@@ -141,7 +141,7 @@ def read_check(
             check_defconfig(source, options)
             edits_of(source, search.targets)
     if not elsewhere:
-        require_tools(context.settings, options, emulated=not userland.platform.board)
+        require_tools(context.settings, options)
     policy = {
         "tree": subject.tree.resolve(),
         "accepted": accepted_ids(subject.home),

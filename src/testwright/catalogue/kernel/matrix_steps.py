@@ -1,7 +1,6 @@
 """The step of a matrix. Each cell is a check in a run of its own, so that workers can take it."""
 
 import os
-import shlex
 from typing import Any
 
 from pydantic import BaseModel
@@ -47,7 +46,7 @@ def _spread(job: Spreading, context: Context) -> CheckResult:
         parent = store.summary(context.run_id)
         terms = {"priority": parent.priority, "reach": context.reach, "delivery": _AS_A_COMMAND}
         children = [
-            _child(cell, cell.check, job.command or f"matrix {parent.run_id}", terms)
+            _child(cell, cell.check, _prompt(job, cell, parent.run_id), terms)
             for cell in job.cells
             if cell.check
         ]
@@ -62,15 +61,20 @@ def _spread(job: Spreading, context: Context) -> CheckResult:
     return tabulate(context.run_id, checks)
 
 
-def _child(cell: Planned, check: Check, command: str, terms: dict[str, Any]) -> Child:
+def _prompt(job: Spreading, cell: Planned, parent_id: str) -> str:
+    """A cell's report gives it as its command, so without one it is a comment."""
     name = cell.hardware.target
-    order = Order(plan=check_plan(check), prompt=f"{command} --target {shlex.quote(name)}", **terms)
+    return f"{job.command} --target {name}" if job.command else f"# {name}, in run {parent_id}"
+
+
+def _child(cell: Planned, check: Check, prompt: str, terms: dict[str, Any]) -> Child:
+    order = Order(plan=check_plan(check), prompt=prompt, **terms)
     demand = Demand(
         cpus=TWO_KERNELS.cpus,
         memory_mb=TWO_KERNELS.memory_mb + 2 * (check.userland.platform.memory_mib or 0),
         architecture=cell.hardware.architecture,
     )
-    return Child(name, order, demand, here=cell.here, queued=cell.queued)
+    return Child(cell.hardware.target, order, demand, here=cell.here, queued=cell.queued)
 
 
 def _slots() -> int:

@@ -206,8 +206,11 @@ class Subject:
         return next(iter(named.values()), None)
 
 
-def require_tools(settings: Settings, options: BuildOptions, *, emulated: bool = True) -> None:
-    needs.require(options.llvm, options.toolchain, settings.sandbox, emulated=emulated)
+def require_tools(settings: Settings, options: BuildOptions) -> None:
+    # Only a board's kernel has a boot image.
+    needs.require(
+        options.llvm, options.toolchain, settings.sandbox, emulated=not options.boot_image
+    )
     if settings.sandbox != "none" and (problem := bubblewrap_problem()):
         raise problem
 

@@ -266,7 +266,7 @@ def _summary(result: CheckResult, facts: Facts) -> str:
     if facts.change.targets:
         return "Nothing went wrong under stress."
     if not facts.change.edits and facts.device_trees.files:
-        return "The device trees compile, and are the same as before."
+        return "The device trees that head builds compile, and are the same as before."
     if not facts.change.edits:
         return "Only comments and documentation changed."
     fixed = [each.title for each in result.findings if each.kind == "fixed"]

@@ -164,8 +164,8 @@ class _Bench:
                 f"The patch rewrites the selftest {test.name}, so it counts for no changed line."
             )
         subsystems = self._change.subsystems
-        first = (self._change.edits or self._change.foreign_edits)[0].file
-        file = next((f for f in reached if f in subsystems), first)
+        edited = (self._change.edits or self._change.foreign_edits)[0].file
+        file = next((f for f in reached if f in subsystems), edited)
         self._result.add(comparison, ran, subsystems[file])
 
     def _is_rewritten(self, file: str) -> bool:
