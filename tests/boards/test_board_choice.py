@@ -8,6 +8,7 @@ from boards.lab_helpers import context_for
 from testwright.catalogue.kernel import calls
 from testwright.catalogue.kernel.inputs import TargetInput
 from testwright.catalogue.kernel.subject import Subject
+from testwright.environments.boards import opening, ssh
 from testwright.environments.boards.choice import addressed, board_called
 from testwright.environments.boards.errors import BoardError, KernelDidNotBoot
 from testwright.environments.boards.files import all_entries
@@ -90,6 +91,19 @@ def test_a_job_knows_the_labs_other_boards_which_it_may_have_to_switch_off(lab, 
 def test_a_transport_needs_a_board(lab, tmp_path):
     with pytest.raises(UsageError, match="give --board too"):
         Subject(tree=tmp_path, transport="ssh").settled(lab)
+
+
+def test_without_ssh_on_the_host_the_console_is_the_default(tmp_path, monkeypatch):
+    def over_ssh(has_address=True):
+        wishes = (None, "ssh", "serial")
+        return [opening._may_use_ssh(each, has_address=has_address) for each in wishes]
+
+    monkeypatch.setattr(ssh, "SYSTEM_PATH", str(tmp_path))
+    for name in ("ssh", "ssh-keygen", "dropbearkey"):
+        assert over_ssh() == [False, True, False]
+        (tmp_path / name).touch(0o755)
+    assert over_ssh() == [True, True, False]
+    assert not over_ssh(has_address=False)[0]
 
 
 class WithoutDhcp:

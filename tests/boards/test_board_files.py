@@ -9,7 +9,7 @@ from testwright.environments.boards.files import all_entries
 from testwright.environments.boards.inventory import describe_board, describe_boards
 from testwright.environments.boards.payload import Payload, pack
 from testwright.environments.boards.upkeep import switch
-from testwright.environments.boards.wiring import Wiring
+from testwright.environments.boards.wiring import Tftp, UBootHabits, Wiring
 from testwright.errors import UsageError
 
 A_LABS_OWN = """\
@@ -91,6 +91,17 @@ def test_arguments_that_a_bootloader_would_run_or_cut_are_refused(tmp_path, word
     (tmp_path / "boot-image").touch()
     with pytest.raises(UsageError, match="argument"):
         pack(None, Payload(tmp_path, tmp_path, "/init", [word]), Wiring(), tmp_path)
+
+
+@pytest.mark.parametrize("name", ["prompt", "autoboot", "password_prompt"])
+def test_a_pattern_that_cannot_be_matched_makes_a_board_unusable(name):
+    def lack(pattern):
+        habits, tftp = UBootHabits(**{name: pattern}), Tftp(folder=None, prefix="")
+        return Wiring(power="Relay", console="SerialDriver", tftp=tftp, uboot=habits).lack
+
+    assert lack(r"\[imx\]> ") is lack("(=>|#) ") is lack("") is None
+    for wrong in ("[imx> ", "a)(b", "(?i)imx"):
+        assert f"the {name} of its UBootDriver" in lack(wrong)
 
 
 @pytest.mark.full

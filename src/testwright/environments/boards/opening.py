@@ -9,13 +9,14 @@ from testwright.environments.boards.errors import BoardError
 from testwright.environments.boards.guest import BoardGuest
 from testwright.environments.boards.payload import Payload
 from testwright.environments.boards.seat import seated
-from testwright.environments.boards.ssh import DHCP, Keys
+from testwright.environments.boards.ssh import DHCP, Keys, is_installed
 from testwright.environments.boot_plan import COMMON_ARGUMENTS
 from testwright.environments.guest import BootFailure
 from testwright.environments.platforms import Hardware
 from testwright.environments.toolchain import HOST, Toolchain
 from testwright.environments.userland import AGENT, Copy
 from testwright.errors import UsageError
+from testwright.records.platform import Transport
 from testwright.tool import Context
 
 Pack = Callable[[Path, Sequence[Copy]], None]
@@ -38,7 +39,7 @@ def board_guest(
         raise BoardError(f"-device {device.text}: a board cannot be given emulated devices")
     with context.cache.scratch() as scratch, seated(context, board) as seat:
         archive, dtb = scratch / "initramfs.cpio", None
-        may_ssh = board.transport == "ssh" or bool(board.transport is None and seat.board.ssh)
+        may_ssh = _may_use_ssh(board.transport, has_address=bool(seat.board.ssh))
         pack(archive, [])
         over_ssh = may_ssh and _bring_ssh_server(archive, toolchain, pack)
         if board.transport == "ssh" and not over_ssh:
@@ -57,6 +58,11 @@ def board_guest(
             if hardware.cpus > 1 and (found := _processors(guest)) < hardware.cpus:
                 raise BootFailure(f"the board brings up only {found}", guest.boot_console, "")
             yield guest
+
+
+def _may_use_ssh(transport: Transport | None, *, has_address: bool) -> bool:
+    """Only whoever asks for SSH is told to install it."""
+    return transport == "ssh" if transport else has_address and is_installed()
 
 
 def _bring_ssh_server(archive: Path, toolchain: Toolchain, pack: Pack) -> bool:

@@ -14,6 +14,7 @@ from testwright.errors import InfrastructureError
 
 DHCP = "ip=dhcp"
 _ALIAS = "testwright-board"
+_PROGRAMS = ("ssh", "ssh-keygen", "dropbearkey")
 _PACKAGES = "run `sudo apt-get install dropbear-bin openssh-client`, or use --transport serial"
 
 
@@ -21,6 +22,10 @@ def program(name: str) -> Path:
     if not (found := shutil.which(name, path=SYSTEM_PATH)):
         raise InfrastructureError(f"SSH to a board needs {name}", _PACKAGES)
     return Path(found)
+
+
+def is_installed() -> bool:
+    return all(shutil.which(name, path=SYSTEM_PATH) for name in _PROGRAMS)
 
 
 class Keys:

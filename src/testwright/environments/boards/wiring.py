@@ -1,5 +1,6 @@
 """What a labgrid environment file says of one board."""
 
+import re
 from pathlib import Path
 from typing import Literal
 
@@ -30,6 +31,16 @@ class UBootHabits(BaseModel, frozen=True):
     password_prompt: str = "enter Password:"
     init_commands: tuple[str, ...] = ()
     login_timeout: float = 0
+
+    @property
+    def mistake(self) -> str | None:
+        for name in ("prompt", "autoboot", "password_prompt"):
+            pattern = getattr(self, name)
+            try:
+                re.compile(f"{pattern}|(?:{pattern})")  # it is also used as a part of others
+            except re.error as error:
+                return f"the {name} of its UBootDriver is no usable regular expression: {error.msg}"
+        return None
 
 
 class Tftp(BaseModel, frozen=True):
@@ -62,6 +73,8 @@ class Wiring(BaseModel, frozen=True):
             return "it has no power driver that works unattended"
         if not self.bootloader:
             return "it has neither a UBootDriver nor the option bootloader"
+        if self.bootloader == "uboot" and self.uboot and self.uboot.mistake:
+            return self.uboot.mistake
         if self.options.boot_folder:
             named = self.options.boot_device or self.bootloader == "uefi"
             return None if named else "the option boot_folder needs the option boot_device"
