@@ -100,6 +100,8 @@ def lab(tmp_path_factory, kernel_home, guest_kernel):
     board = TelnetBoard(context, tmp_path_factory.mktemp("board"))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(seat, "leased", board.leased)
+        patch.setattr(wire, "_SILENCE_SECONDS", PATIENCE)  # a starved QEMU has not hung
+        patch.setattr(wire, "_STALL_SECONDS", PATIENCE)
         yield board, lambda: booted(context, Kernel(guest_kernel.parent), ON_A_BOARD)
 
 
@@ -176,7 +178,6 @@ def test_a_line_that_is_cut_is_the_labs_failure(machine, board):
 
 def test_a_ruined_line_is_the_labs_failure(machine, board, monkeypatch):
     monkeypatch.setattr(wire, "_STALL_SECONDS", 0.5)
-    monkeypatch.setattr(wire, "_SILENCE_SECONDS", PATIENCE)
     monkeypatch.setattr(board, "read", lambda timeout: b"\xa0\xa1")
     with pytest.raises(BoardError, match="nothing whole has got through"):
         shell(machine, "true")
