@@ -66,9 +66,11 @@ def scripted(code):
     return rulebook.Rule("scripted", f"virtual report\n@script:python@\n@@\n{code}\n", ())
 
 
-@pytest.mark.parametrize(("code", "why"), [("while 1: pass", "budget"), ("1 / 0", "unmeasurable")])
-def test_a_rule_that_does_not_finish_leaves_a_gap(context, code, why):
-    scanner = Scanner(context, Spatch(context, cpu_seconds=1))
+@pytest.mark.parametrize(
+    ("code", "seconds", "why"), [("while 1: pass", 1, "budget"), ("1 / 0", 60, "unmeasurable")]
+)
+def test_a_rule_that_does_not_finish_leaves_a_gap(context, code, seconds, why):
+    scanner = Scanner(context, Spatch(context, cpu_seconds=seconds))
     (outcome,) = scanner.scan(File.of_text("a.c", "int a;\n"), [scripted(code)])
     assert [(gap.code, gap.file) for gap in outcome.gaps] == [(why, "a.c")]
 
