@@ -22,6 +22,10 @@ class Trial:
     replay: Replay
     crash: Crash | None
     """Without one, the reproducer's own verdict is the symptom."""
+    races: bool = False
+    """Only root can make the kernel widen a race, so a user's silence proves nothing."""
+    stops: bool = False
+    """Whether a lost guest counts as the symptom. A slow one shows no leak or lost data."""
     outcome: Unprivileged = "not-tried"
     detail: str = ""
 
@@ -54,14 +58,20 @@ def try_unprivileged(builder: Builder, userland: Userland, trials: Sequence[Tria
     builder.context.progress("Trying the reproducers without privileges")
     with staged_for(builder, kernel, userland, test) as stage:
         for number, trial in enumerate(trials):
-            if _shows(stage.machine, f"/reproducer-{number}-nobody", trial):
-                trial.outcome = "reproduced"
-                trial.detail = f"The reproducer showed it as user {NOBODY}, with no capabilities."
-            elif _shows(stage.machine, f"/reproducer-{number}-root", trial):
-                trial.outcome = "not-reproduced"
-                trial.detail = f"The reproducer showed it as root, and not as user {NOBODY}."
-            else:
-                trial.detail = "The reproducer did not show it this time, even as root."
+            decide(stage.machine, f"/reproducer-{number}", trial)
+
+
+def decide(machine: Machine, program: str, trial: Trial) -> None:
+    if _shows(machine, f"{program}-nobody", trial):
+        trial.outcome = "reproduced"
+        trial.detail = f"The reproducer showed it as user {NOBODY}, with no capabilities."
+    elif trial.races:
+        trial.detail = f"The race did not show as user {NOBODY}, which may be chance."
+    elif _shows(machine, f"{program}-root", trial):
+        trial.outcome = "not-reproduced"
+        trial.detail = f"The reproducer showed it as root, and not as user {NOBODY}."
+    else:
+        trial.detail = "The reproducer did not show it this time, even as root."
 
 
 def _versions(builder: Builder, trial: Trial) -> Iterator[tuple[str, str]]:
@@ -82,7 +92,7 @@ def _shows(machine: Machine, program: str, trial: Trial) -> bool:
         status = machine.guest.run([program, *trial.test.command[1:]], timeout=seconds).status
         failed, console = status == _FAILED, machine.guest.console()
     except GuestLost as lost:
-        failed, console = True, lost.console
+        failed, console = trial.stops, lost.console
     # kmemleak reports to the reproducer, and not on the console.
     if not trial.crash or trial.crash.kind == "leak":
         return failed

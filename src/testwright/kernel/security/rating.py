@@ -19,6 +19,7 @@ _MOST_TRIALS = 8
 _FAILURES = ("crash", "hang", "leak", "corruption")
 # These are rated only if the kernel reported something.
 _PERHAPS_CRASHES = ("boot", "precondition")
+_SETUP = "the setup of the scene "
 _ACCESSES: dict[str, Access] = {"read": "read", "write": "write"}
 
 
@@ -52,7 +53,7 @@ def security_of(
         return None
     holds = {
         "program": trial is not None,
-        "race": finding.repeat_rate is not None or bool(crash and crash.kind == "data-race"),
+        "race": _races(finding, crash),
         "injected": "injected" in clues("finding", finding.title) or bool(crash and crash.injected),
         "precondition": finding.kind == "precondition",
     }
@@ -75,7 +76,14 @@ def _to_rate(finding: Finding) -> _Rated | None:
     if finding.kind not in _FAILURES + _PERHAPS_CRASHES:
         return None
     crash = next(iter(find_crashes(finding.detail)), None)
+    # A stuck kernel that is asked for its stack can panic, which says nothing of the hang.
+    if crash and (finding.kind, crash.kind) == ("hang", "panic"):
+        crash = None
     return _Rated(finding, crash) if crash or finding.kind in _FAILURES else None
+
+
+def _races(finding: Finding, crash: Crash | None) -> bool:
+    return finding.repeat_rate is not None or bool(crash and crash.kind == "data-race")
 
 
 def _access_of(crash: Crash | None) -> Access:
@@ -85,16 +93,22 @@ def _access_of(crash: Crash | None) -> Access:
 
 
 def _plan_trial(builder: Builder, result: CheckResult, rated: _Rated, *, allowed: bool) -> None:
-    key = result.artifacts.get(rated.finding.evidence.get(REPLAY_FILE, ""))
+    finding, crash = rated.finding, rated.crash
+    key = result.artifacts.get(finding.evidence.get(REPLAY_FILE, ""))
     replay = Replay.model_validate_json(builder.context.artifacts.get(key)) if key else None
     if replay and replay.suite:
         rated.untried = "Its test calls the code from inside the kernel, where there is no user."
     elif not (replay and is_program(replay)):
         rated.untried = "Only a generated program of system calls is tried."
+    elif (finding.input or "").startswith(_SETUP):
+        rated.untried = "It showed while a scene was set, which is always done as root."
     elif not allowed:
         rated.untried = f"Only the first {_MOST_TRIALS} findings are tried."
     else:
-        rated.trial = Trial(replay, rated.crash)
+        # A stall is reported from wherever it was interrupted, so no two reports need be alike.
+        sought = None if finding.kind == "hang" else crash
+        stops = finding.kind in ("crash", "hang")
+        rated.trial = Trial(replay, sought, races=_races(finding, crash), stops=stops)
 
 
 def _run_trials(builder: Builder, userland: Userland, trials: list[Trial]) -> None:
