@@ -67,7 +67,7 @@ FOR_DISKS = (
     need_of_programs("mkudffs", "udftools"),
     need_of_programs("mksquashfs", "squashfs-tools"),
 )
-FOR_SCANS = (need_of_programs("spatch", "coccinelle"),)
+FOR_SCANS = (need_of_programs("spatch", "coccinelle libpython3-dev"),)
 FOR_DEBUGGING = (Need("gdb", "gdb", lambda: bool(shutil.which("gdb"))),)
 
 
