@@ -45,6 +45,7 @@ demo: setup ## Check a sample patch; succeeds when its bug is found (exit 1)
 samples: setup ## Check each sample patch by itself, against its truth
 	@scripts/setup full
 	$(BIN)/python bench/samples.py "$(TREE)" samples
+	$(BIN)/python bench/samples.py "$(TREE)" samples/configs
 
 bench: ## Measure against virtme-ng, a bare build and bats; with MODULES=FOLDER, against Pynguin
 	@scripts/setup packages tests venv kernel bench
@@ -55,6 +56,8 @@ bench: ## Measure against virtme-ng, a bare build and bats; with MODULES=FOLDER,
 	$(if $(MODULES),$(BIN)/python bench/python_changes.py "$(DEV_CACHE)/python-modules/bin/python")
 	$(BIN)/python bench/run.py "$(TREE)"
 	$(BIN)/python bench/slowdowns.py "$(TREE)"
+	$(BIN)/python bench/scan.py alarms "$(TREE)"
+	$(BIN)/python bench/scan.py seeded "$(TREE)"
 
 pins: ## Rewrite requirements.txt from pyproject.toml; may move every pin
 	@scripts/setup pins
