@@ -2,14 +2,13 @@
 
 import os
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from testwright.cli.display import one_line
 
-if TYPE_CHECKING:
-    from testwright.config import Settings
+_ARCHITECTURES = ["x86_64"]
 
 
 def worker(
@@ -21,7 +20,7 @@ def worker(
     ] = None,
     arch: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="Run guests of this architecture; else all it can."),
+        typer.Option(metavar="NAME", help="An architecture whose guests it runs; else x86_64."),
     ] = None,
     idle_exit: Annotated[
         float | None,
@@ -41,27 +40,13 @@ def worker(
     offer = Offer(
         cpus or len(os.sched_getaffinity(0)),
         memory_mb or os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20,
-        [find_architecture(name) or name for name in arch or _architectures(settings)],
+        [find_architecture(name) or name for name in arch or _ARCHITECTURES],
     )
     with RunStore(Home.of(settings)) as store:
         one = Worker(store, catalogue.registry(settings), settings, offer, _say)
         guests = ", ".join(offer.architectures)
         _say(f"Worker {one.name}: {offer.cpus} cores, {offer.memory_mb} MB, guests of {guests}")
         one.serve(idle_exit)
-
-
-def _architectures(settings: "Settings") -> list[str]:
-    """The host's own, and each whose compiler and emulator are installed."""
-    from testwright.environments.abilities import missing_for
-    from testwright.environments.machine import HOST_ARCHITECTURE, architectures
-    from testwright.environments.toolchain import Toolchain
-
-    return [
-        name
-        for name in architectures()
-        if name == HOST_ARCHITECTURE
-        or not missing_for(Toolchain(architecture=name), settings.sandbox)
-    ]
 
 
 def _say(message: str) -> None:

@@ -117,7 +117,8 @@ def in_guest(
             machine.load_modules()
         try:
             status = work(machine)
-            console, state = machine.guest.console(), machine.guest.memory_dump()
+            console = machine.guest.console()
+            state = machine.guest.memory_dump() if userland.platform.memory_dump else ""
         except GuestLost as lost:
             if lost.why == "timeout" or not find_crashes(lost.console):
                 raise KernelCrashed(lost.cause, lost.console, lost.state) from None

@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable
 
+from testwright.environments.machine import architectures
 from testwright.process import Child
 
 # -P, or a folder named testwright in the current one would be run instead.
@@ -31,7 +32,9 @@ class LocalWorker:
         now = time.monotonic()
         if self._child is None:
             if now >= self._due:
-                self._child = Child(_COMMAND, stdout=_STANDARD_ERROR, stderr=None)
+                # It may be the only one, and a run that fails says what to install.
+                guests = [f"--arch={name}" for name in architectures()]
+                self._child = Child([*_COMMAND, *guests], stdout=_STANDARD_ERROR, stderr=None)
         elif (status := self._child.process.poll()) is not None:
             self._child.close()
             self._child = None

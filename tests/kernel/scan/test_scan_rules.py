@@ -128,7 +128,7 @@ def test_an_alarm_in_a_renamed_function_is_old_but_a_copy_in_another_is_new():
 SUMS = st.recursive(
     st.sampled_from(["a", "b", "N", "1", "7"]),
     lambda inner: st.one_of(
-        st.builds("{} {} {}".format, inner, st.sampled_from("+-*"), inner),
+        st.tuples(inner, st.sampled_from("+-*"), inner).map(" ".join),
         inner.map("({})".format),
     ),
 )

@@ -8,7 +8,7 @@ from typing import Any
 from testwright.tool import Tool
 
 _DEEPEST = 4  # which also ends a schema that refers to itself
-_MOST_EXPLAINED, _MOST_WHOLE = 5, 8
+_MOST_EXPLAINED = 5
 _LONGEST_HEADING, _FIRST_FIELDS = 120, 3
 _NAMES = {"string": "text"}
 
@@ -17,7 +17,7 @@ def signatures(tools: Iterable[Tool[Any, Any]], request: str) -> str:
     """Each tool is named, but arguments are explained only for those nearest to the request.
 
     An argument is explained again only if it differs from the last of that name. The long
-    signature of a tool that is far from the request is cut short.
+    signature of a tool that is far from the request is cut short, and so is its description.
     """
     tools, asked = list(tools), _stems(request)
 
@@ -28,17 +28,22 @@ def signatures(tools: Iterable[Tool[Any, Any]], request: str) -> str:
     nearest = ranked[:_MOST_EXPLAINED]
     lines: list[str] = []
     explained: dict[str, str] = {}
+    givers: dict[str, str] = {}
     for tool in tools:
         described = tool.describe()
         schema = described.input_schema
         fields = _fields(schema)
         outputs = ", ".join(described.output_schema.get("properties", {}))
-        heading = f"{tool.name}({', '.join(fields)})" + f" -> {outputs}" * bool(outputs)
-        if len(heading) > _LONGEST_HEADING and tool.name not in ranked[:_MOST_WHOLE]:
+        gives = f"as {givers[outputs]}" if outputs in givers else outputs
+        heading = f"{tool.name}({', '.join(fields)})" + f" -> {gives}" * bool(outputs)
+        description = " ".join(tool.description.split())
+        if len(heading) > _LONGEST_HEADING and tool.name not in nearest:
             first = [x for n, x in enumerate(fields) if n < _FIRST_FIELDS or not x.endswith("?")]
             heading = f"{tool.name}({', '.join(first)}, ...)"
-        lines.append(heading)
-        lines.append(f"  {' '.join(tool.description.split())}")
+            description = re.split(r"(?<=\.) (?=[A-Z])", description)[0]
+        elif len(outputs) > _LONGEST_HEADING:
+            givers.setdefault(outputs, tool.name)
+        lines += [heading, f"  {description}"]
         for marked, field in fields.items() if tool.name in nearest else ():
             name = marked.removesuffix("?")
             words = field.get("description", "").split() if isinstance(field, dict) else []
