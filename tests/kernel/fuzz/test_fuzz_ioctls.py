@@ -1,10 +1,11 @@
 import random
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from testwright.kernel.fuzz.commands import commands_of, handlers_in, table_of
+from testwright.kernel.fuzz.commands import _object, commands_of, handlers_in, table_of
 from testwright.kernel.fuzz.ioctls import Ioctls
 from testwright.kernel.programs.language import show, show_call
 from testwright.kernel.programs.layout import lay_out_call
@@ -95,6 +96,15 @@ def test_a_file_without_ioctls_has_no_commands():
 def test_a_file_that_does_not_compile_still_gives_the_headers_numbers():
     (command,) = commands_of(b"", handlers_in("widget.c", DRIVER), {"WIDGET_LOAD": 7}, [])
     assert (command.name, command.number, command.shapes) == ("WIDGET_LOAD", 7, ())
+
+
+def test_links_that_a_build_leaves_reach_no_file_of_the_host(tmp_path):
+    (precious := tmp_path / "precious").write_text("mine")
+    for name in ("commands.c", "commands.o"):
+        (tmp_path / name).symlink_to(precious)
+    workspace = SimpleNamespace(build=tmp_path, run=lambda _: SimpleNamespace(returncode=0))
+    assert _object(workspace, SimpleNamespace(compiler=["cc"]), "int a;") == b""
+    assert (precious.read_text(), (tmp_path / "commands.c").read_text()) == ("mine", "int a;")
 
 
 def test_a_plain_argument_has_its_own_size_a_descriptor_and_room_for_entries(

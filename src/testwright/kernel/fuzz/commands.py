@@ -154,8 +154,12 @@ def _compiled(
 def _object(workspace: Workspace, unit: Unit, text: str) -> bytes:
     compiler = [word for word in unit.compiler if not word.startswith(("-fsanitize", "-fasan"))]
     flags = ["-w", "-c", "-gdwarf-4", "-gz=none", "-fno-lto", "-o", "commands.o", "commands.c"]
-    (workspace.build / "commands.c").write_text(text)
+    source, built = workspace.build / "commands.c", workspace.build / "commands.o"
+    # The subject's build has had the folder, and may have linked either to a file of the host.
+    source.unlink(missing_ok=True)
+    source.write_text(text)
     done = workspace.run([*compiler, *flags])
     if done.returncode:
         log.info("the commands do not compile", unit=unit.source, output=done.stderr[:600])
-    return b"" if done.returncode else (workspace.build / "commands.o").read_bytes()
+    is_sound = not done.returncode and built.is_file() and not built.is_symlink()
+    return built.read_bytes() if is_sound else b""
