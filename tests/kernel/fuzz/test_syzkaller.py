@@ -41,6 +41,7 @@ STAY = "exec sleep 600"
 class Lab:
     def __init__(self, root, home, engine):
         self.root, self.home, self.engine = root, home, engine
+        self.others = set(process._running)
         for name in ("syz-manager", "linux_amd64/syz-executor", "linux_amd64/syz-execprog"):
             (root / "bin" / name).parent.mkdir(parents=True, exist_ok=True)
             (root / "bin" / name).touch(0o755)
@@ -115,7 +116,7 @@ def test_the_budget_ends_a_manager_that_has_only_a_loopback(lab):
         ["WARNING in load_msg"],
     )
     assert "lo:" in lab.file("links") and "eth" not in lab.file("links")
-    assert not process._running
+    assert process._running <= lab.others
 
 
 def test_a_call_or_function_that_syzkaller_does_not_know_is_left_out(lab):
@@ -148,10 +149,33 @@ def test_a_cancelled_campaign_ends_its_manager_and_resumes_with_its_crashes(lab)
     with process.scope() as scope, pytest.raises(process.Interrupted):
         stop = lambda text: text.startswith("syzkaller:") and scope.stop()  # noqa: E731
         lab.supervise(CRASH, BEAT, STAY, budget=9999, progress=stop)
-    assert not process._running
+    assert process._running <= lab.others
     lab.supervise("echo main > crashes/a/repro.cprog", BEAT, STAY, budget=9999, fail_fast=True)
     (sighting,) = lab.logbook.progress.sightings.values()
     assert sighting.files[C_FILE] == "main\n" and lab.logbook.progress.fuzzing.programs >= 1234
+
+
+def test_a_crash_that_was_read_half_written_counts_once(lab):
+    def finish(text):
+        if text.startswith("syzkaller:"):
+            (folder,) = lab.home.cache.root.glob("syzkaller/*/crashes/a")
+            (folder / "log0").write_text(REPORT)
+            (folder / "repro.cprog").write_text("main")
+
+    begun = CRASH.partition("; echo '")[0]
+    lab.supervise(begun, BEAT, STAY, budget=9999, fail_fast=True, progress=finish)
+    crashes = lab.logbook.progress.summary().crashes
+    assert [each.title for each in crashes] == ["WARNING in load_msg"]
+
+
+def test_links_that_a_manager_leaves_are_not_written_through(lab):
+    (precious := lab.root / "precious").write_text("mine")
+    lab.supervise(BEAT, STAY)
+    for file in list(lab.home.cache.root.glob("syzkaller/*/manager.*")):
+        file.unlink()
+        file.symlink_to(precious)
+    lab.supervise(CRASH, BEAT, FATAL.format("no room"), budget=9999)
+    assert precious.read_text() == "mine"
 
 
 def test_crashes_are_imported_and_grouped_by_our_own_signature(tmp_path):

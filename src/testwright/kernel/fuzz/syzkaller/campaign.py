@@ -114,7 +114,7 @@ def _watch(
     """Returns what went wrong. The budget runs from the first answer of a guest."""
     progress, fuzzing = logbook.progress, logbook.progress.fuzzing
     earlier, patience = fuzzing.programs, _BOOTS_TO_WAIT * context.settings.boot_timeout
-    deadline = clock.now() + patience
+    deadline, known = clock.now() + patience, progress.sightings
     while not is_done():
         started, fuzzes = clock.now(), manager.programs is not None
         left = min(ROUND_SECONDS, budget - fuzzing.seconds + 0.1)
@@ -123,7 +123,8 @@ def _watch(
         fuzzing.programs = earlier + (manager.programs or 0)
         for approach in fuzzing.strategy[:1]:
             approach.reached = manager.in_focus
-        progress.sightings |= read_crashes(workdir)
+        # Afresh each time: a crash gets another signature as more of its files are written.
+        progress.sightings = known | read_crashes(workdir)
         progress.rounds += 1
         logbook.save()
         if not alive:

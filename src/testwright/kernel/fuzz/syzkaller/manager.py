@@ -63,6 +63,8 @@ def managing(
     """The manager and its guests end with the block. It writes what it finds as it goes."""
     accelerator = accelerators(context.settings.accel)[0]
     config = manager_config(syzkaller, kernel, workdir, focus, accelerator)
+    for name in (CONFIG_FILE, LOG_FILE):  # an earlier sandbox may have left a link there
+        (workdir / name).unlink(missing_ok=True)
     (workdir / CONFIG_FILE).write_text(json.dumps(config, indent=2))
     with context.cache.scratch() as scratch, (workdir / LOG_FILE).open("wb") as log:
         # ssh refuses to run without these two.
