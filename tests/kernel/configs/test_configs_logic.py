@@ -4,6 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from testwright.catalogue.kernel.configs_plan import _command
+from testwright.catalogue.kernel.subject import Subject
 from testwright.kernel.configs import pairwise
 from testwright.kernel.configs.booting import diagnose
 from testwright.kernel.configs.causes import smallest_set
@@ -42,6 +44,11 @@ def test_halving_finds_exactly_the_options_at_fault(guilty):
     found = smallest_set(range(1000), shows)
     assert found == (sorted(guilty) if len(guilty) <= 3 else None)
     assert len(builds) <= 11 * min(len(guilty), 3)
+
+
+def test_the_replay_of_a_modules_change_names_the_module(tmp_path):
+    words = _command(Subject(tree=tmp_path, module=tmp_path / "mine", base="v1"))
+    assert words[4:] == ["--base", "v1", "--module", str(tmp_path.resolve() / "mine")]
 
 
 PANIC, LATE = "the kernel panicked while it booted", "the kernel did not boot within 60 s"

@@ -41,7 +41,7 @@ def configs_plan(
     job = {"options": options, "project": subject.project}
     policy = {
         "tree": subject.tree.resolve(),
-        "accepted": accepted_ids(subject.tree),
+        "accepted": accepted_ids(subject.home),
         "fail_on": fail_on,
     }
     steps.add(
@@ -127,6 +127,7 @@ def _command(subject: Subject) -> list[str]:
         *(("--patch", each) for each in patches),
         ("--base", subject.base),
         ("--head", subject.head),
+        ("--module", subject.module and subject.module.resolve()),
         ("--arch", options.model_dump(exclude_defaults=True).get("architecture")),
         ("--cross-compile", options.cross_compile),
         *(("--make-arg", each) for each in subject.make_arguments),
