@@ -35,6 +35,11 @@ def reasons_of(
         for t in trials
         if t.flaky
     ]
+    reasons += [
+        Reason(code="unmeasurable", detail=f"in {t.candidate.name}, {t.uncompared}")
+        for t in trials
+        if t.uncompared
+    ]
     whole = [trial for trial in trials if trial.candidate.whole]
     stuck = [each.old_news or each.unbootable for each in whole if each.parts]
     if any(stuck) and not any(trial.got_through("boot") for trial in whole):

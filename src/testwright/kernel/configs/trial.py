@@ -68,6 +68,8 @@ class Trial(BaseModel):
     blamed: list[str] = []
     """The errors that this or an earlier trial found new. Base is not built for them again."""
     old_news: str = ""
+    uncompared: str = ""
+    """A failure of head that base can neither be shown to share nor to be free of."""
     flaky: str = ""
     unbootable: str = ""
     finished: bool = False
@@ -182,11 +184,15 @@ class Bench:
         if not head.problems or not blame:
             return not head.problems
         recipe = self._on_base(config)
-        old: list[Finding] = []
-        if not building.link(self.builder, recipe, f"base in {name}", trusted=True).failed:
-            old = self._booted(recipe, f"base in {name}").problems
+        if building.link(self.builder, recipe, f"base in {name}", trusted=True).failed:
+            trial.uncompared = f"base does not build, and head shows: {head.problems[0].title}"
+            return False
+        old = self._booted(recipe, f"base in {name}").problems
         new = [each for each in head.problems if each.id not in {one.id for one in old}]
-        if any(each.kind == "boot" for each in old) or not new:
+        if new and any(each.kind == "boot" for each in old):
+            trial.uncompared = f"base does not boot, and head fails otherwise: {new[0].title}"
+            return False
+        if not new:
             trial.old_news = f"on base too: {old[0].title}"
             return all(each.kind == "crash" for each in head.problems) and head.answered
         again = self._booted(self.head.recipe(config), f"{name} again").problems
@@ -237,9 +243,12 @@ class Bench:
             return
         old = errors_of(base)
         errors = [each for each in errors_of(head) if each.id not in {one.id for one in old}]
-        # A whole build stops at whichever error comes first, so two logs of it do not compare.
-        if not errors or (base.failed and stage != "compile"):
+        if not errors:
             trial.old_news = f"base does not build either: {old[0].title}"
+            return
+        # A whole build stops at whichever error comes first, so two logs of it do not compare.
+        if base.failed and stage != "compile":
+            trial.uncompared = f"base does not build, and head fails otherwise: {errors[0].title}"
             return
         trial.blamed = list(dict.fromkeys([*trial.blamed, *(each.id for each in errors)]))
         errors[0].detail = "\n".join(each.detail for each in errors[:_ERRORS_SHOWN])

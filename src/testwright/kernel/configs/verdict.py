@@ -86,11 +86,15 @@ def judge(
     verdicts: list[Verdict] = [finding.verdict for finding in result.findings]
     broken = any(finding.kind == "build" for finding in result.findings)
     result.reasons = reasons_of(change, case.scope, trials, broken=broken)
-    if trials and all(each.old_news and not each.got_through("compile") for each in trials):
+    if trials and all(_neither_compiles(each) for each in trials):
         verdicts.append("error")
     result.verdict = worst([*verdicts, "inconclusive" if result.reasons else "pass"])
     result.summary = _summary(result, trials)
     return result
+
+
+def _neither_compiles(trial: Trial) -> bool:
+    return bool(trial.old_news or trial.uncompared) and not trial.got_through("compile")
 
 
 def _says_something(trial: Trial) -> bool:
@@ -166,6 +170,8 @@ def _outcome(case: Case, trial: Trial) -> tuple[Verdict, str]:
     goal = trial.got_through("boot" if trial.candidate.whole else "compile")
     if trial.flaky:
         return "inconclusive", f"once, and not again: {trial.flaky}"
+    if trial.uncompared:
+        return "inconclusive", trial.uncompared
     if trial.old_news and not goal:
         return "inconclusive", trial.old_news
     if not trial.parts:
@@ -184,7 +190,7 @@ def _summary(result: CheckResult, trials: Sequence[Trial]) -> str:
     if failing:
         return failing[0].title + f" (and {len(failing) - 1} more)" * (len(failing) > 1) + "."
     if result.verdict == "error":
-        return f"No configuration could be tried: {trials[0].old_news}"
+        return f"No configuration could be tried: {trials[0].old_news or trials[0].uncompared}"
     if result.reasons:
         first = result.reasons[0]
         where = f"{first.file}: " if first.file else ""
