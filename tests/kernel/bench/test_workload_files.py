@@ -93,6 +93,7 @@ def test_a_call_that_fails_has_another_name():
         ('options = ["CONFIG_NET"]\n' + VALID, "leave out `CONFIG_`"),
         (VALID + 'metrics = [{name = "m", unit = "s"}]', "either `pattern` or `path`"),
         (VALID + 'metrics = [{name = "m", unit = "s", pattern = "("}]', "no regular expression"),
+        (VALID + 'metrics = [{name = "m", unit = "s", pattern = "(?=a)(b)"}]', "of RE2"),
         (VALID + 'metrics = [{name = "m", unit = "s", pattern = "x"}]', "one group"),
     ],
 )
@@ -127,3 +128,9 @@ def test_a_workload_runs_when_its_programs_are_there(context, tmp_path, monkeypa
     assert packed()[0].method != mine.method
     remote = Context(**vars(context) | {"reach": Reach.within((tmp_path,))})
     assert not packed(context=remote)[0]
+
+
+def test_a_pattern_that_would_backtrack_for_ever_is_answered():
+    metric = {"name": "m", "unit": "s", "pattern": r"^(?:a+)+=(\d+)$"}
+    benchmark = Benchmark(name="b", command="", metrics=[metric])
+    assert read_metrics(benchmark, b"a" * 200 + b"\naa=7\n", b"")["m"].values == [7]

@@ -5,7 +5,7 @@ import re
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
-from testwright.kernel.bench.workload import NAME, UNIT, Benchmark, Metric
+from testwright.kernel.bench.workload import NAME, UNIT, Benchmark, Metric, compiled
 from testwright.records.benchmarks import Series, kind_of
 
 MOST_METRICS = 200
@@ -47,7 +47,7 @@ def _from_lines(output: str) -> dict[str, Series]:
 
 
 def _matched(metric: Metric, text: str) -> str | None:
-    found = re.search(metric.pattern, text, re.MULTILINE)
+    found = compiled(metric.pattern).search(text)
     return found[1] if found else None
 
 

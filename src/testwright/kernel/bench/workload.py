@@ -1,7 +1,6 @@
 """A workload, as its TOML file gives it. Plans store it, so later releases must still read it."""
 
-import re
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, model_validator
 
@@ -9,6 +8,19 @@ NAME = r"[A-Za-z0-9][A-Za-z0-9_.+-]{0,63}"
 UNIT = r"[!-~]{1,20}"
 Name = Annotated[str, Field(pattern=f"^{NAME}$")]
 Script = Annotated[str, Field(pattern=r"^[^\x00]*$", max_length=65536)]
+
+
+def compiled(pattern: str) -> Any:
+    """By RE2, in linear time: the pattern may be a remote caller's, and it runs on the host."""
+    import re2
+
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        return re2.compile(f"(?m){pattern}", options)
+    except re2.error as error:
+        problem = error.args[0].decode(errors="replace").replace("(?m)", "", 1)
+        raise ValueError(f"its pattern is no regular expression of RE2: {problem}") from None
 
 
 class Metric(BaseModel, frozen=True, extra="forbid"):
@@ -23,11 +35,7 @@ class Metric(BaseModel, frozen=True, extra="forbid"):
     def _says_where_it_is(self) -> Self:
         if bool(self.pattern) == bool(self.path):
             raise ValueError("give either `pattern` or `path`")
-        try:
-            groups = re.compile(self.pattern).groups
-        except (re.error, OverflowError, RecursionError) as error:
-            raise ValueError(f"its pattern is no regular expression: {error}") from None
-        if self.pattern and groups != 1:
+        if self.pattern and compiled(self.pattern).groups != 1:
             raise ValueError("put one group in its pattern, around the value")
         return self
 
