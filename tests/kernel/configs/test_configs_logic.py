@@ -1,14 +1,16 @@
 import itertools
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from testwright.catalogue.kernel.configs_plan import _command
+from testwright.catalogue.kernel.configs_plan import _command, _guest_flags
 from testwright.catalogue.kernel.subject import Subject
 from testwright.kernel.configs import pairwise
 from testwright.kernel.configs.booting import diagnose
 from testwright.kernel.configs.causes import smallest_set
+from testwright.records.reach import Reach
 
 VALUES = st.dictionaries(st.sampled_from("ABCD"), st.sampled_from(["ny", "nym"]), min_size=2)
 SETTINGS = st.tuples(st.sampled_from("ABCD"), st.sampled_from("nym"))
@@ -49,6 +51,20 @@ def test_halving_finds_exactly_the_options_at_fault(guilty):
 def test_the_replay_of_a_modules_change_names_the_module(tmp_path):
     words = _command(Subject(tree=tmp_path, module=tmp_path / "mine", base="v1"))
     assert words[4:] == ["--base", "v1", "--module", str(tmp_path.resolve() / "mine")]
+
+
+def test_the_replay_names_the_guest_from_any_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(here := tmp_path.resolve())
+    for name in ("lab.yaml", "my.dtb"):
+        Path(name).touch()
+    files = {"dtb": Path("my.dtb"), "rootfs": Path("root"), "copies": ["tool:/bin/"]}
+    subject = Subject(tree=here / "linux", board="lab.yaml:pi", transport="ssh", **files)
+    assert " ".join(_guest_flags(subject, Reach.here())) == (
+        f"--board {here}/lab.yaml:pi --transport ssh --dtb {here}/my.dtb "
+        f"--rootfs {here}/root --copy {here}/tool:/bin/tool"
+    )
+    named = Subject(tree=here / "linux", board="pi", dtb=Path("arch/my.dts"))
+    assert _guest_flags(named, Reach.here()) == ["--board", "pi", "--dtb", "arch/my.dts"]
 
 
 PANIC, LATE = "the kernel panicked while it booted", "the kernel did not boot within 60 s"

@@ -10,6 +10,7 @@ from testwright.analysis.accepted import accepted_ids
 from testwright.catalogue.kernel import configs_steps as step
 from testwright.catalogue.kernel.steps import Steps
 from testwright.catalogue.kernel.subject import Subject, require_tools
+from testwright.environments.userland import Copy
 from testwright.errors import UsageError
 from testwright.formats.names import shown
 from testwright.kernel.build.configure import check_defconfig
@@ -17,6 +18,7 @@ from testwright.kernel.configs.choosing import Request
 from testwright.kernel.source import SourceTree, keep_source, open_source
 from testwright.records.configs import LARGEST_SEED, MOST_OF_A_KIND
 from testwright.records.plan import Plan
+from testwright.records.reach import Reach
 from testwright.tool import Context
 
 _SETTING = re.compile(r'(?:CONFIG_)?(\w+)(?:=([\w-]+|"[^"\\\x00-\x1f]*"))?', re.ASCII)
@@ -27,6 +29,7 @@ def configs_plan(
 ) -> Plan:
     """Bad input is refused here, before anything is built."""
     _check(request, subject)
+    guest_flags = _guest_flags(subject, context.reach)  # before they move into the platform
     subject = subject.settled(context, uncommitted=True)
     options, userland, submission = (
         subject.options(),
@@ -51,7 +54,7 @@ def configs_plan(
         userland=userland,
         budget=request.budget,
         policy=policy,
-        command=_command(subject),
+        command=[*_command(subject), *guest_flags],
         notes=submission.notes,
     )
     return steps.plan()
@@ -134,6 +137,26 @@ def _command(subject: Subject) -> list[str]:
     ]
     words += [str(word) for flag in flags if flag[1] for word in flag]
     return words + ["--llvm"] * subject.llvm
+
+
+def _guest_flags(subject: Subject, reach: Reach) -> list[str]:
+    board, dtb = subject.board, subject.dtb
+    if board:
+        from testwright.environments.boards.choice import file_and_target
+
+        if place := file_and_target(board, reach):
+            board = ":".join(filter(None, map(str, place)))
+    # A .dts may be named from the top of the tree.
+    if dtb and dtb.exists() and not (dtb.suffix == ".dts" and (subject.tree / dtb).exists()):
+        dtb = dtb.absolute()
+    flags = [
+        ("--board", board),
+        ("--transport", subject.transport),
+        ("--dtb", dtb),
+        ("--rootfs", subject.rootfs and subject.rootfs.absolute()),
+        *(("--copy", f"{each.source}:{each.target}") for each in map(Copy.parse, subject.copies)),
+    ]
+    return [str(word) for flag in flags if flag[1] for word in flag]
 
 
 def _path_in(source: SourceTree, tree: Path, given: str) -> str:
