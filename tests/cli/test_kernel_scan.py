@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from testwright.analysis.accepted import FILE_NAME
 from testwright.kernel.scan import spatch
 
 OLD = "int old(struct item *item)\n{\n\tkfree(item);\n\treturn item->size;\n}\n"
@@ -75,6 +76,17 @@ def test_a_target_is_scanned_whole_and_its_findings_can_be_accepted(scan):
     assert places(found) == [("use-after-free/freed", "old")]
     accepted = scan(base, {}, "--target", "lib/a.c", "--accept", found.json["findings"][0]["id"])
     assert (accepted.status, accepted.json["findings"][0]["accepted"]) == (0, True)
+
+
+def test_the_tool_reads_the_accepted_findings_of_a_module_in_its_folder(cli):
+    files = {"linux/Makefile": "VERSION = 6\nPATCHLEVEL = 12\n", "mine/Kbuild": "obj-m := a.o\n"}
+    for name, text in {**files, "mine/a.c": OLD, f"mine/{FILE_NAME}": "[broken"}.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(text)
+    given = {"tree": "linux", "module": "mine", "targets": ["out-of-tree/a.c"]}
+    Path("plan.json").write_text(json.dumps({"steps": [{"tool": "kernel_scan", "input": given}]}))
+    answer = cli("runs", "submit", "plan.json")
+    assert f"mine/{FILE_NAME}" in answer.out + answer.err
 
 
 def test_a_target_outside_the_tree_is_refused(scan):

@@ -39,7 +39,7 @@ def scan_plan(
     with open_source(whole.base, cache) as base, open_source(whole.head, cache) as head:
         files = scope.files_under(head, targets)
         scope.require_few(len(files or scope.changed_paths(base, head)))
-    accepted = [*accepted_ids(subject.tree), *accept]
+    accepted = [*accepted_ids(subject.home), *accept]
     policy = Policy(tree=subject.tree.resolve(), accepted=accepted, fail_on=["static"])
     snapshots = [side for each in [whole, *revisions] for side in (each.base, each.head)]
     steps = Steps(keep_source(subject.tree, snapshots, context))
