@@ -1,12 +1,15 @@
 """Sampling, bisecting and the verdict, on kernels whose costs are made up."""
 
 import random
+import subprocess
+from unittest.mock import MagicMock
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from testwright.analysis.bisection import Untestable
+from testwright.catalogue.kernel.bench_plan import _line
 from testwright.errors import UsageError
 from testwright.kernel.bench.aim import Aimed
 from testwright.kernel.bench.catalogue import Packed
@@ -178,3 +181,37 @@ def test_each_call_that_runs_the_change_is_timed_before_ways_that_miss_it():
     chosen = [program.calls[0].name for program in choose(programs, weights)]
     assert chosen[:2] == ["read20", "readv21"]
     assert len(chosen) == 6
+
+
+def test_a_commit_from_before_the_base_was_merged_in_is_not_blamed(tmp_path):
+    def git(*words):
+        who = ["-c", "user.name=t", "-c", "user.email=t@example.org"]
+        return subprocess.check_output(["git", *who, *words], cwd=tmp_path, text=True).strip()
+
+    def commit(title):
+        git("commit", "--allow-empty", "-qm", title)
+        return git("rev-parse", "HEAD")
+
+    git("init", "-qb", "main")
+    commit("start")
+    git("branch", "topic")
+    base = commit("faster")
+    git("switch", "-q", "topic")
+    early = commit("harmless")
+    git("merge", "-qm", "merge", "main")
+    commits = [early, git("rev-parse", "HEAD"), commit("slower")]
+    tree = Snapshot(store="s", tree_id="t", version="6.12")
+    steps = [Revision(title=each, base=tree, head=tree, commit=each) for each in commits]
+    subject = MagicMock(home=tmp_path, base="main", head=None, patches=[])
+    subject.submission.return_value = Submission(whole=steps[0], steps=steps, notes=[])
+    line = _line(subject, None)
+    assert line.stops[0].git_id == base
+
+    def blamed(*costs):
+        kernels = [kernel({"a/x": cost}) for cost in costs]
+        ends = sampled(kernels[0], kernels[-1])
+        (cause,) = Bisector(line, kernels.__getitem__, ends.tallies, RULES).causes(ends.slower)
+        return cause.good, cause.bad
+
+    assert blamed(100, 200, 100, 200) == (2, 3)
+    assert blamed(100, 200, 200, 200) == (0, 2)

@@ -15,6 +15,7 @@ from testwright.catalogue.kernel.subject import Subject, require_tools
 from testwright.config import parse
 from testwright.errors import UsageError
 from testwright.git.checkout import Checkout
+from testwright.git.ranges import split_range
 from testwright.kernel.bench.aim import DEFAULT_BUDGET
 from testwright.kernel.bench.catalogue import OF_THE_CHANGE, pack
 from testwright.kernel.bench.line import Line, Stop
@@ -26,6 +27,7 @@ from testwright.kernel.build.configure import check_defconfig
 from testwright.kernel.scenes.catalogue import load_scenes
 from testwright.kernel.scenes.stored import store_scenes
 from testwright.kernel.source import Snapshot, keep_source, open_source
+from testwright.kernel.source.history import resolve
 from testwright.records.bisection import Commit
 from testwright.records.plan import Plan
 from testwright.tool import Context
@@ -142,7 +144,21 @@ def _line(subject: Subject, context: Context) -> Line:
         base = checkout.commit(f"{first}^")
     else:
         base = _commit_of(subject, submission.whole.base, context)
-    return Line.of(submission, base, patches=bool(subject.patches))
+    line = Line.of(submission, base, patches=bool(subject.patches))
+    if first and checkout:
+        _mark_what_lacks_the_base(line, checkout, subject)
+    return line
+
+
+def _mark_what_lacks_the_base(line: Line, checkout: Checkout, subject: Subject) -> None:
+    start, end = (resolve(checkout, n or "HEAD") for n in split_range(subject.base, subject.head))
+    if not (fork := checkout.merge_base(start, end)):
+        return
+    for stop in line.stops[1:]:
+        if not stop.git_id or checkout.merge_base(fork, stop.git_id) == fork:
+            break
+        stop.lacks_base = True
+        line.stops[0].commit = Commit(id=fork, title=line.stops[0].commit.title)
 
 
 def _tree(subject: Subject, context: Context) -> Line:

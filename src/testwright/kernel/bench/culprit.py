@@ -39,7 +39,11 @@ class Bisector:
         self._last = len(line.stops) - 1
         self._base = ends["base"]
         self._samples: dict[int, dict[Side, Tally]] = {}
-        self._skipped: dict[int, str] = {}
+        self._skipped = {
+            place: "is from before the base was merged in"
+            for place, stop in enumerate(line.stops)
+            if stop.lacks_base
+        }
 
     def causes(self, slower: Sequence[Comparison]) -> list[Cause]:
         """Metrics with one cause share its samples, so a second one costs little."""

@@ -13,6 +13,8 @@ class Stop(BaseModel):
     """One that is not in git has a name for its id, such as `patch 2`."""
     snapshot: Snapshot
     in_git: bool = False
+    lacks_base: bool = False
+    """It is from before the base was merged in, so it differs from that by more than the change."""
 
     @property
     def git_id(self) -> str | None:
