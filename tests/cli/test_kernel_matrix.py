@@ -13,7 +13,7 @@ from testwright.runtime.validation import validate
 
 FLEET = """\
 targets:
-  - {name: pc, arch: amd64, cpus: 4, memory_mb: 512}
+  - {name: pc, arch: amd64, cpus: "4", memory_mb: 512}
   - {name: odd, arch: x86_64, cpu: no-such-model}
   - {name: 96, arch: aarch64, kind: physical, boards: rock}
 """

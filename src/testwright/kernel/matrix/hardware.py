@@ -17,7 +17,7 @@ LARGEST_FILE = 2**20
 MOST_TARGETS = 256
 
 Word = Annotated[str, Field(min_length=1, max_length=4096, pattern=r"^[^\x00-\x1f]*$")]
-Count = Annotated[int, Field(ge=1, le=2**30, strict=True)]
+Count = Annotated[int, Field(ge=1, le=2**30)]
 Words = Annotated[list[Word], Field(max_length=64)]
 
 
@@ -42,6 +42,12 @@ class Target(BaseModel, extra="forbid", coerce_numbers_to_str=True):
     @classmethod
     def _listed(cls, value: Any) -> Any:
         return [] if value is None else [value] if isinstance(value, str) else value
+
+    @field_validator("cpus", "memory_mb", mode="before")
+    @classmethod
+    def _no_truth(cls, value: Any) -> Any:
+        """A number in quotes will do, but `true` is not 1."""
+        return str(value) if isinstance(value, bool) else value
 
     @property
     def platform(self) -> Platform:
