@@ -4,6 +4,7 @@ The boards load from a disk; test_board_deployment.py covers TFTP.
 """
 
 import difflib
+import json
 
 import pytest
 from boards.stand_in import StandIn
@@ -22,16 +23,20 @@ HARMFUL = f"""\twhile (val == 0xff)
 
 @pytest.fixture
 def check(product, tmp_path):
-    def check(body, board, *flags):
+    def check(body, board, *flags, matrix=False):
         before = (product.tree / "lib/bcd.c").read_text()
         assert OLD in before
         sides = [text.splitlines(keepends=True) for text in (before, before.replace(OLD, body))]
         patch = tmp_path / "bcd.patch"
         patch.write_text("".join(difflib.unified_diff(*sides, "a/lib/bcd.c", "b/lib/bcd.c")))
-        words = ["kernel", "check", product.tree, "--patch", patch, "--json", *flags]
+        words = [product.tree, "--patch", patch, "--json", *flags]
         patient = {"TESTWRIGHT_BOOT_TIMEOUT": "600", "TESTWRIGHT_WORKER_TIMEOUT": "600"}
+        variables = product.environment | patient
+        if matrix:
+            variables["TESTWRIGHT_LABGRID_FILES"] = str(board.environment)
+            return product.result("kernel", "matrix", *words, env=variables)
         return product.result(
-            *words, "--board", board.environment, env=product.environment | patient
+            "kernel", "check", *words, "--board", board.environment, env=variables
         )
 
     return check
@@ -49,6 +54,19 @@ def test_the_same_check_passes_through_each_bootloader_and_both_transports(
     assert result["coverage"]["changed_lines_run"] == result["coverage"]["changed_lines"] == 1
     assert (b"Pubkey auth succeeded" in board.console) == (transport == "ssh")
     assert board.switchings.count("on") < 20  # for hundreds of calls
+    assert board.switchings[-1] == "off"
+
+
+def test_a_target_that_cannot_be_emulated_goes_to_its_board(check, tmp_path):
+    hardware = tmp_path / "hardware.json"
+    with StandIn(tmp_path, "uboot", tftp=False) as board:
+        target = {"name": "box", "arch": "x86", "machine": "acme-9", "boards": ["gone", board.name]}
+        hardware.write_text(json.dumps({"targets": [target | {"transport": "serial"}]}))
+        result = check(HARMLESS, board, "--hardware", hardware, matrix=True)
+    (cell,) = result["matrix"]["cells"]
+    assert (cell["verdict"], cell["kind"], cell["board"]) == ("pass", "physical", board.name), (
+        result
+    )
     assert board.switchings[-1] == "off"
 
 
