@@ -110,6 +110,7 @@ class Locked:
     """A kernel in which f() takes another edge, and head answers otherwise, for one key."""
 
     on_board = False
+    cpus = 1
 
     def reset(self):
         pass

@@ -26,6 +26,8 @@ _KEPT_CASES = range(15, 41)
 BATCH = 48
 _FEWEST_ROUNDS, _MOST_ROUNDS, _CASES_A_ROUND = 3, 8, 200
 _SECONDS_A_FUNCTION = 30
+# Each call then wakes another emulated processor, which takes three to ten times as long.
+_SECONDS_A_FUNCTION_ON_SEVERAL_CPUS = 150
 # There each call waits for the answer to the one before.
 _SECONDS_A_FUNCTION_ON_A_BOARD = 300
 _SLOW_CALL = 0.25
@@ -80,6 +82,12 @@ def _edges_taken(trial: Trial) -> int:
     return len(trial.expected.edges) - trial.expected.edges.count(0)
 
 
+def _seconds_a_function(machine: Machine) -> int:
+    if machine.on_board:
+        return _SECONDS_A_FUNCTION_ON_A_BOARD
+    return _SECONDS_A_FUNCTION_ON_SEVERAL_CPUS if machine.cpus > 1 else _SECONDS_A_FUNCTION
+
+
 class Explorer:
     def __init__(self, machines: Mapping[Side, Machine], target: Target) -> None:
         self._machines, self._target = machines, target
@@ -94,8 +102,7 @@ class Explorer:
         self._tried: set[tuple[tuple[str, object], ...]] = set()
         self._limits = Limits()
         self._chance = random.Random(target.name)
-        on_board = any(machine.on_board for machine in machines.values())
-        self._seconds = _SECONDS_A_FUNCTION_ON_A_BOARD if on_board else _SECONDS_A_FUNCTION
+        self._seconds = max(map(_seconds_a_function, machines.values()))
         self._deadline = clock.now() + self._seconds
         self._faults = self._telling_faults = self._hangs = self._successes = 0
 

@@ -65,8 +65,12 @@ class SuiteRun(BaseModel):
 
 
 class Machine:
-    def __init__(self, guest: AnyGuest, kernel: Kernel, suite_timeout: float) -> None:
+    def __init__(
+        self, guest: AnyGuest, kernel: Kernel, suite_timeout: float, cpus: int = 1
+    ) -> None:
         self.guest = guest
+        self.cpus = cpus
+        """As many as its target asks for."""
         self.kernel = kernel
         self._suite_timeout = suite_timeout
         self._snapshot_has_modules = self._has_modules = False
@@ -214,7 +218,7 @@ def booted(
             crash_in=_signature_in,
         ) as guest:
             guest.start()
-            yield Machine(guest, kernel, context.settings.test_timeout)
+            yield Machine(guest, kernel, context.settings.test_timeout, userland.platform.cpus or 1)
 
 
 def _device_tree(context: Context, kernel: Kernel, platform: Platform) -> bytes | None:
