@@ -55,3 +55,7 @@ def read() -> Reading:
     parts = [(usage.ru_utime + usage.ru_stime, usage.ru_maxrss) for usage in usages]
     parts += list(_killed.values())
     return Reading(sum(part[0] for part in parts), max(part[1] for part in parts) // 1024)
+
+
+def installed_memory_mb() -> int:
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20

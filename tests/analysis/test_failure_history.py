@@ -2,14 +2,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import sqlalchemy as sa
-from alembic import command
-from alembic.config import Config
+from old_databases import old_database_with_a_token
 
 from testwright.analysis.history import Source, remember, remember_tests
 from testwright.config import Settings
 from testwright.records.check import CheckResult, Reason, TestResult, Tests
 from testwright.records.explanation import Symptom
-from testwright.store import database
 from testwright.store.failures import FailureStore
 from testwright.store.home import Home
 from testwright.store.tokens import TokenStore
@@ -173,14 +171,7 @@ def test_a_suite_that_a_check_found_unstable_is_flaky(engine):
 
 def test_a_database_from_before_the_history_opens_whole(either_database):
     home = Home.of(Settings())
-    url = Settings().database_url.get_secret_value().replace(":", "+psycopg:", 1)
-    old = sa.create_engine(url or f"sqlite:///{home.database}")
-    with old.begin() as connection:
-        config = Config(attributes={"connection": connection})
-        config.set_main_option("script_location", str(database.MIGRATIONS))
-        command.upgrade(config, "0003")
-    token = TokenStore(old).create("ci", "viewer").token
-    old.dispose()
+    token = old_database_with_a_token(home, "0003")
     assert see(home.engine, "a", symptom("f"))[0].group.sightings == 1
     assert TokenStore(home.engine).find(token).name == "ci"
     home.engine.dispose()

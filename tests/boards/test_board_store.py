@@ -1,13 +1,10 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-import sqlalchemy as sa
-from alembic import command
-from alembic.config import Config
+from old_databases import old_database_with_a_token
 
 from testwright.config import Settings
 from testwright.records.boards import BoardFacts
-from testwright.store import database
 from testwright.store.boards import BoardStore
 from testwright.store.home import Home
 from testwright.store.tables import boards
@@ -18,14 +15,7 @@ HOUR = 3600
 
 def test_a_database_from_before_boards_opens_whole(either_database):
     home = Home.of(Settings())
-    url = Settings().database_url.get_secret_value().replace(":", "+psycopg:", 1)
-    old = sa.create_engine(url or f"sqlite:///{home.database}")
-    with old.begin() as connection:
-        config = Config(attributes={"connection": connection})
-        config.set_main_option("script_location", str(database.MIGRATIONS))
-        command.upgrade(config, "0004")
-    token = TokenStore(old).create("ci", "viewer").token
-    old.dispose()
+    token = old_database_with_a_token(home, "0004")
     assert BoardStore(home.engine).note(BoardFacts(name="a")).state == "free"
     assert TokenStore(home.engine).find(token).name == "ci"
     home.engine.dispose()

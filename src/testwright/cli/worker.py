@@ -28,7 +28,7 @@ def worker(
     ] = None,
 ) -> None:
     """Run queued runs until stopped. Workers with one database share them."""
-    from testwright import catalogue
+    from testwright import catalogue, meter
     from testwright.config import load_settings
     from testwright.environments.machine import find_architecture
     from testwright.runtime.worker import Worker
@@ -39,7 +39,7 @@ def worker(
     settings = load_settings(jobs=cpus)
     offer = Offer(
         cpus or len(os.sched_getaffinity(0)),
-        memory_mb or os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20,
+        memory_mb or meter.installed_memory_mb(),
         [find_architecture(name) or name for name in arch or _ARCHITECTURES],
     )
     with RunStore(Home.of(settings)) as store:

@@ -1,13 +1,13 @@
 """What this host lacks to build for an architecture, and to emulate a platform of it."""
 
 import functools
-import os
 import shutil
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from testwright import meter
 from testwright.config import Settings
 from testwright.environments.devices import backend_name
 from testwright.environments.machine import load_machine
@@ -92,7 +92,7 @@ def obstacles(settings: Settings, toolchain: Toolchain, platform: Platform) -> l
             found += [Obstacle(refusal)] * bool(refusal)
     except (UsageError, InfrastructureError) as error:
         found.append(Obstacle(str(error)))
-    own_mib = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2**20
+    own_mib = meter.installed_memory_mb()
     if not platform.board and (platform.memory_mib or 0) > own_mib:
         found.append(Obstacle(f"this machine has only {own_mib} MiB of memory"))
     return found

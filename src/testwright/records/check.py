@@ -65,6 +65,10 @@ class Finding(BaseModel):
     spread: Spread | None = Field(default=None, description="In a matrix: where it shows.")
 
 
+def fails(finding: Finding) -> bool:
+    return finding.verdict != "pass" and not finding.accepted
+
+
 class Reason(BaseModel):
     """Why a hunk counts as untested."""
 

@@ -18,6 +18,7 @@ from testwright.records.check import (
     Tests,
     TestType,
 )
+from testwright.records.check import fails as fails
 from testwright.records.fuzzing import Fuzzing
 from testwright.records.security import Scan
 from testwright.reports import configs
@@ -108,10 +109,6 @@ def outline(
         command=safe_line(result.command),
         grids=tables + (metrics_grid(result.benchmarks, rows) if result.benchmarks else []),
     )
-
-
-def fails(finding: Finding) -> bool:
-    return finding.verdict != "pass" and not finding.accepted
 
 
 def gravest_first(findings: Iterable[Finding]) -> list[Finding]:

@@ -1,12 +1,10 @@
 from datetime import UTC, datetime, timedelta
 
-import sqlalchemy as sa
-from alembic import command
-from alembic.config import Config
+from old_databases import old_database_with_a_token
 
 from testwright.config import Settings
 from testwright.records.benchmarks import Measurement, Series
-from testwright.store import benchmarks, database
+from testwright.store import benchmarks
 from testwright.store.home import Home
 from testwright.store.tokens import TokenStore
 
@@ -20,14 +18,7 @@ def measured(day, value, **other):
 
 def test_an_older_database_opens_whole_and_keeps_baselines_and_history(either_database):
     home = Home.of(Settings())
-    url = Settings().database_url.get_secret_value().replace(":", "+psycopg:", 1)
-    old = sa.create_engine(url or f"sqlite:///{home.database}")
-    with old.begin() as connection:
-        config = Config(attributes={"connection": connection})
-        config.set_main_option("script_location", str(database.MIGRATIONS))
-        command.upgrade(config, "0004")
-    token = TokenStore(old).create("ci", "viewer").token
-    old.dispose()
+    token = old_database_with_a_token(home, "0004")
 
     first, update = measured(0, 10), measured(1, 11)
     others = [measured(2, 12, version="6.13"), measured(3, 13, config="d")]

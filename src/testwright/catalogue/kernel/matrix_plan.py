@@ -12,7 +12,6 @@ from testwright.catalogue.kernel.subject import Subject
 from testwright.environments.abilities import obstacles
 from testwright.environments.machine import architecture_named
 from testwright.environments.platforms import check_platform
-from testwright.environments.toolchain import Toolchain
 from testwright.errors import InfrastructureError, UsageError
 from testwright.kernel.matrix.hardware import Target, every_architecture, read_hardware
 from testwright.kernel.matrix.placement import Placement, place
@@ -155,7 +154,7 @@ def _obstacles(
 
 
 def _host_obstacles(target: Target, subject: Subject, context: Context) -> list[str]:
-    toolchain: Toolchain = replace(subject, platform=Platform()).options().toolchain
+    toolchain = replace(subject, platform=Platform()).options().toolchain
     found = obstacles(context.settings, toolchain, target.platform)
     packages = " ".join(dict.fromkeys(name for each in found for name in each.packages))
     cure = [f"run `sudo apt-get install {packages}`"] if packages else []

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from testwright import catalogue
+from testwright import catalogue, meter
 from testwright.catalogue.kernel.check_plan import Check, check_plan
 from testwright.catalogue.kernel.tools import TWO_KERNELS
 from testwright.kernel.matrix.tabulate import Checked, tabulate
@@ -79,7 +79,7 @@ def _child(cell: Planned, check: Check, prompt: str, terms: dict[str, Any]) -> C
 
 def _slots() -> int:
     """A search has a budget by the clock, so crowded cells would each try less."""
-    memory_mb = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20
+    memory_mb = meter.installed_memory_mb()
     cores = len(os.sched_getaffinity(0))
     return min(cores // TWO_KERNELS.cpus, memory_mb // (2 * TWO_KERNELS.memory_mb))
 

@@ -13,6 +13,7 @@ from testwright.records.check import (
     Search,
     TestResult,
     Tests,
+    fails,
 )
 from testwright.records.matrix import Cell, Hardware, Matrix, RollUp, Spread
 from testwright.records.verdict import EXIT_STATUS, worst
@@ -62,15 +63,11 @@ def _cell(check: Checked) -> Cell:
         verdict=result.verdict,
         summary=result.summary,
         run_id=result.run_id or None,
-        findings=[each.id for each in result.findings if _fails(each)],
+        findings=[each.id for each in result.findings if fails(each)],
         tests=result.tests.total,
         changed_lines=result.coverage.changed_lines,
         changed_lines_run=result.coverage.changed_lines_run,
     )
-
-
-def _fails(finding: Finding) -> bool:
-    return finding.verdict != "pass" and not finding.accepted
 
 
 def _summary(cells: Sequence[Cell]) -> str:
@@ -111,7 +108,7 @@ def _grouped(checks: Sequence[Checked]) -> list[_Sightings]:
     """One fault has another id on each architecture, and can have another title."""
 
     def wording(finding: Finding) -> tuple[object, ...]:
-        return finding.kind, _fails(finding), finding.file, finding.function, finding.title
+        return finding.kind, fails(finding), finding.file, finding.function, finding.title
 
     def nature(finding: Finding) -> tuple[object, ...]:
         placed = finding.function or finding.kind in ("build", "boot")
@@ -165,7 +162,7 @@ def _finding(sightings: _Sightings, checks: Sequence[Checked]) -> Finding:
 
 def _would_show(result: CheckResult, finding: Finding) -> bool:
     """Whether this check got far enough for the absence of the finding to mean something."""
-    stopped = {each.kind for each in result.findings if _fails(each)} & {"build", "boot"}
+    stopped = {each.kind for each in result.findings if fails(each)} & {"build", "boot"}
     if result.verdict == "error" or "build" in stopped:
         return False
     if finding.kind == "build":
